@@ -1,0 +1,4 @@
+from nmt_gru.cli.app import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,33 @@
+"""The `nmt-gru` command. Each command imports what it needs when it runs, so --help is instant."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from nmt_gru.cli import evaluate, info, prepare, repl, score, train, translate
+from nmt_gru.cli.console import console
+
+app = typer.Typer(
+    help="Train and run a GRU encoder-decoder translator.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    translate.translate,
+    repl.repl,
+    score.score,
+    evaluate.evaluate,
+    prepare.prepare,
+    train.train,
+    info.info,
+):
+    app.command()(command)
+
+
+def main(command: Sequence[str] = ()) -> None:
+    with console():
+        app([*command, *sys.argv[1:]], prog_name="nmt-gru")

@@ -1,0 +1,110 @@
+"""`nmt-gru evaluate`."""
+
+import json
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from nmt_gru.cli import options
+from nmt_gru.errors import NmtGruError
+from nmt_gru.progress import Progress
+from nmt_gru.text.lines import read_lines
+
+if TYPE_CHECKING:
+    from nmt_gru.evaluation.compare import Lines
+    from nmt_gru.translation.translator import Translator
+
+LINES_AT_ONCE = 2000
+
+
+def evaluate(
+    models: Annotated[
+        list[str] | None,
+        Option("--model", "-m", metavar="MODEL", help=f"{options.MODEL_HELP} May be repeated."),
+    ] = None,
+    data: Annotated[str | None, Option("--data", metavar="DATA", help=options.DATA_HELP)] = None,
+    split: options.Split = "test",
+    hyp: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Translations to score. May be repeated.")
+    ] = None,
+    ref: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="References, besides any in --data. May be repeated."),
+    ] = None,
+    src: Annotated[str | None, options.language_option("For --data without -m.")] = None,
+    tgt: Annotated[str | None, options.language_option("Needed without -m.")] = None,
+    beam: options.Beam = 5,
+    as_json: options.Json = False,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw BLEU by length (.png, .svg or .pdf).")
+    ] = None,
+    save: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Keep each model's translations here.")
+    ] = None,
+    device: options.Device = "auto",
+    threads: options.Threads = None,
+    encoding: options.Encoding = "utf-8",
+) -> None:
+    """Score models or files of translations with sacreBLEU, each against the first."""
+    from nmt_gru.evaluation.compare import Lines, check_aligned, compare
+    from nmt_gru.evaluation.report import check_plot_path, format_report, plot_by_length
+
+    if not (data if models else hyp and (data or ref)):
+        raise NmtGruError("Give -m MODEL with --data, or --hyp FILE with --ref FILE and --tgt.")
+    if plot:
+        check_plot_path(plot)
+    translators = [(name, options.load_translator(name, device, threads)) for name in models or ()]
+    for name, translator in translators:
+        src, tgt = src or translator.src, tgt or translator.tgt
+        if (translator.src, translator.tgt) != (src, tgt):
+            direction = f"{translator.src} to {translator.tgt}"
+            raise NmtGruError(f"{name} translates {direction}, not {src} to {tgt}.")
+    if not tgt or (data and not src):
+        raise NmtGruError(f"Name the language with {'--src' if tgt else '--tgt'}.")
+
+    outputs = [Lines(str(path), list(read_lines(path, encoding))) for path in hyp or ()]
+    references = [Lines(str(path), list(read_lines(path, encoding))) for path in ref or ()]
+    sources: list[str] = []
+    if data and src:
+        from nmt_gru.corpus.sources import open_source
+
+        pairs = list(open_source(data, src, tgt, encoding).pairs(split))
+        sources = [source for source, _ in pairs]
+        references.insert(0, Lines(data, [target for _, target in pairs]))
+    check_aligned(references + outputs)  # before the minutes that translating may take
+
+    systems = [Lines(name, _translate(model, sources, beam)) for name, model in translators]
+    if save:
+        _save(systems, save, tgt)
+    results = compare(systems + outputs, references, tgt, sources)
+    measured = "source" if sources else "reference"
+    if as_json:
+        print(json.dumps({"systems": list(map(asdict, results)), "length_of": measured}))
+    else:
+        print(format_report(results, measured))
+    if plot:
+        plot_by_length(results, measured, plot)
+
+
+def _translate(translator: "Translator", sources: list[str], beam: int) -> list[str]:
+    from nmt_gru.text.normalize import normalize
+
+    lines: list[str] = []
+    with Progress("Translating", len(sources)) as progress:
+        for start in range(0, len(sources), LINES_AT_ONCE):
+            chunk = map(normalize, sources[start : start + LINES_AT_ONCE])  # a row is one line
+            lines += translator.translate(chunk, beam=beam)
+            progress.update(len(lines), f"{len(lines):,} of {len(sources):,} lines")
+    return lines
+
+
+def _save(systems: list["Lines"], folder: Path, tgt: str) -> None:
+    from nmt_gru.files import write_file
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, (name, lines) in enumerate(systems, 1):
+        stem = re.sub(r"[^\w-]", "_", Path(name).name)
+        write_file(folder / f"{number}-{stem}.{tgt}", "".join(line + "\n" for line in lines))

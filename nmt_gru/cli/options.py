@@ -1,0 +1,61 @@
+"""Options that several commands share."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from nmt_gru.errors import NmtGruError
+from nmt_gru.text.languages import language_code
+from nmt_gru.text.lines import check_encoding
+
+if TYPE_CHECKING:
+    from nmt_gru.translation.translator import Translator
+
+MODEL_HELP = "A model folder, a run folder or a Hub repository."
+DATA_HELP = (
+    "A Hugging Face id or a folder laid out like one, the prefix of two line-aligned files, "
+    "a table (.tsv, .csv, .jsonl, .parquet) or a prepared folder."
+)
+
+
+def language_option(help: str) -> object:
+    return Option(metavar="LANG", help=help, callback=lambda v: v and language_code(v))
+
+
+Model = Annotated[str | None, Option("--model", "-m", metavar="MODEL", help=MODEL_HELP)]
+Data = Annotated[list[str], Option("--data", metavar="DATA", help=f"{DATA_HELP} May be repeated.")]
+Valid = Annotated[
+    list[str] | None,
+    Option(
+        metavar="DATA",
+        help="Validation pairs. May be repeated. [default: the data's own, or a held-out sample]",
+    ),
+]
+Src = Annotated[str, language_option("The source language, such as en.")]
+Tgt = Annotated[str, language_option("The target language, such as fr.")]
+Split = Annotated[str, Option(metavar="NAME", help="Which split, if the data has several.")]
+Beam = Annotated[int, Option(min=1, max=200, metavar="N", help="Beam width; 1 is greedy.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
+Threads = Annotated[
+    int | None, Option(min=1, max=1024, metavar="N", help="CPU threads. [default: every core]")
+]
+Encoding = Annotated[
+    str, Option(metavar="NAME", callback=check_encoding, help="The encoding of the text files.")
+]
+
+
+def require(model: str | None) -> str:
+    if not model:
+        raise NmtGruError("Name a model with -m. `nmt-gru train` makes one.")
+    return model
+
+
+def load_translator(model: str | None, device: str, threads: int | None) -> "Translator":
+    model = require(model)
+
+    from nmt_gru.model.hardware import set_up_process
+    from nmt_gru.translation.translator import Translator
+
+    set_up_process(threads)
+    return Translator.load(model, device=device)

@@ -1,0 +1,133 @@
+"""`nmt-gru repl`."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from nmt_gru.cli import options
+from nmt_gru.cli.console import describe
+from nmt_gru.errors import NmtGruError
+from nmt_gru.text.streams import line_groups
+
+if TYPE_CHECKING:
+    from nmt_gru.translation.translator import Translator
+
+log = logging.getLogger(__name__)
+
+COMMANDS = {
+    "/beam": ("N", "set the beam width"),
+    "/nbest": ("N", "show the N best translations, with their scores"),
+    "/model": ("MODEL", "load another model"),
+    "/pieces": ("[TEXT]", "show the pieces of a text, or of the last one"),
+    "/score": ("TRANSLATION", "score your own translation of the last text"),
+    "/help": ("", "show this list"),
+    "/quit": ("", "leave, as Ctrl-D does"),
+}
+
+
+def repl(
+    model: options.Model = None,
+    device: options.Device = "auto",
+    threads: options.Threads = None,
+    encoding: options.Encoding = "utf-8",
+) -> None:
+    """Translate line by line as you type."""
+    conversation = Conversation(
+        partial(options.load_translator, device=device, threads=threads), model
+    )
+    if sys.stdin.isatty():
+        log.info("Type a sentence, or /help. Ctrl-D leaves.")
+        lines = _typed_lines(conversation.prompt)
+    else:
+        groups = line_groups(sys.stdin.buffer, "The input", encoding)
+        lines = (line for group in groups for line in group)
+    for line in lines:
+        if line.strip() == "/quit":
+            return
+        try:
+            print(conversation.answer(line), end="", flush=True)
+        except BrokenPipeError:
+            raise
+        except (NmtGruError, OSError) as error:
+            log.error("%s", describe(error))
+        except KeyboardInterrupt:
+            log.info("Cancelled.")
+
+
+class Conversation:
+    def __init__(self, load: Callable[[str | None], "Translator"], model: str | None) -> None:
+        self.load, self.translator = load, load(model)
+        self.beam, self.n_best, self.last = 5, 1, ""
+
+    def prompt(self) -> str:
+        return f"{self.translator.src}>{self.translator.tgt}> "
+
+    def answer(self, line: str) -> str:
+        command, _, argument = line.strip().partition(" ")
+        # A line may also begin with a path, such as /usr/bin.
+        is_command = command.startswith("/") and command[1:].isalpha()
+        lines = self.obey(command.lower(), argument.strip()) if is_command else self.translate(line)
+        return "".join(text + "\n" for text in lines)
+
+    def translate(self, text: str) -> list[str]:
+        self.last = text.strip() or self.last
+        (found,) = self.translator.n_best(text, self.n_best, beam=self.beam)
+        if len(found) == 1:
+            return [found[0].text]
+        return [f"{translation.score:7.3f}  {translation.text}" for translation in found]
+
+    def obey(self, command: str, argument: str) -> list[str]:
+        if command not in COMMANDS:
+            raise NmtGruError(f"There is no command {command}. /help lists them.")
+        needs = COMMANDS[command][0]
+        if needs.isalpha() and not argument:
+            raise NmtGruError(f"Type {command} {needs}.")
+        match command:
+            case "/beam":
+                self.beam = _count(argument)
+            case "/nbest":
+                self.n_best = _count(argument)
+            case "/model":
+                self.translator = self.load(argument)
+            case "/pieces":
+                return [" ".join(self.translator.pieces(argument or self.last_text()))]
+            case "/score":
+                (log_prob,) = self.translator.score(self.last_text(), argument)
+                return [f"log p = {log_prob:.3f}"]
+            case _:
+                return [f"{name} {arg}".ljust(20) + does for name, (arg, does) in COMMANDS.items()]
+        return []
+
+    def last_text(self) -> str:
+        if not self.last:
+            raise NmtGruError("Type a sentence first.")
+        return self.last
+
+
+def _count(text: str) -> int:
+    from nmt_gru.translation.translator import MAX_BEAM
+
+    if not (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= MAX_BEAM):
+        raise NmtGruError(f"Give a whole number from 1 to {MAX_BEAM}, not {text!r}.")
+    return int(text)
+
+
+def _typed_lines(prompt: Callable[[], str]) -> Iterator[str]:
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.completion import WordCompleter
+    from prompt_toolkit.output import create_output
+
+    session: PromptSession[str] = PromptSession(
+        completer=WordCompleter(list(COMMANDS), sentence=True),
+        complete_while_typing=False,
+        output=create_output(always_prefer_tty=True),
+    )
+    while True:
+        try:
+            yield from session.prompt(prompt()).split("\n")  # a paste may hold several lines
+        except KeyboardInterrupt:
+            continue
+        except EOFError:
+            return

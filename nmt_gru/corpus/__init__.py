@@ -1,0 +1,1 @@
+"""DATA -> clean pairs -> token store on disk -> batches."""

@@ -1,0 +1,48 @@
+"""Which training pairs are dropped, and why. Validation and test pairs never are."""
+
+import hashlib
+import re
+
+import numpy as np
+
+from nmt_gru.config import DataConfig
+
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+
+
+def fault(source: str, target: str, config: DataConfig) -> str | None:
+    """What is wrong with a normalised pair, if anything."""
+    if not source or not target:
+        return "blank side"
+    if source == target:
+        return "identical sides"
+    if max(len(source), len(target)) > config.max_characters:
+        return "too long"
+    if not (_LETTER_OR_DIGIT.search(source) and _LETTER_OR_DIGIT.search(target)):
+        return "no letter or digit"
+    # Chinese is short in characters and Hindi is long in bytes, so both measures must agree.
+    if _ratio(source, target) > config.max_ratio < _ratio(source.encode(), target.encode()):
+        return "length ratio"
+    return None
+
+
+def _ratio(a: str | bytes, b: str | bytes) -> float:
+    ratio = (len(a) + 5) / (len(b) + 5)  # very short sentences may differ more
+    return max(ratio, 1 / ratio)
+
+
+def fingerprint(source: str, target: str) -> int:
+    """64 bits stand for a pair. Among 40 million, the odds of any collision are 1 in 20,000."""
+    return int.from_bytes(hashlib.blake2b(f"{source}\t{target}".encode(), digest_size=8).digest())
+
+
+def find_repeats(fingerprints: np.ndarray, validation: np.ndarray) -> dict[str, np.ndarray]:
+    """Masks of the pairs that are also validation pairs, and of the rest that occurred before."""
+    order = np.argsort(fingerprints, kind="stable")
+    ordered = fingerprints[order]
+    leaked, duplicate = np.zeros((2, len(order)), bool)
+    starts, stops = (np.searchsorted(ordered, validation, side) for side in ("left", "right"))
+    for start, stop in zip(starts, stops, strict=True):
+        leaked[order[start:stop]] = True
+    duplicate[order[1:]] = ordered[1:] == ordered[:-1]
+    return {"also in validation": leaked, "duplicate": duplicate & ~leaked}

@@ -1,0 +1,230 @@
+"""From DATA to a prepared corpus.
+
+The sources are read once. The tokeniser must see a sample of all of them before any pair can be
+tokenised, so the clean text waits in a spool file. Memory holds one 64-bit fingerprint and a few
+flags for each pair, and never an object.
+"""
+
+import logging
+import math
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from itertools import compress, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nmt_gru.config import DataConfig
+from nmt_gru.corpus import store
+from nmt_gru.corpus.clean import fault, find_repeats, fingerprint
+from nmt_gru.corpus.records import ROWS_AT_ONCE, Pair
+from nmt_gru.corpus.sources import Source, open_source
+from nmt_gru.errors import NmtGruError
+from nmt_gru.files import check_own_folder
+from nmt_gru.progress import Progress
+from nmt_gru.text.lines import ENCODING
+from nmt_gru.text.normalize import normalize, normalize_source
+from nmt_gru.text.tokenizer import TOKENIZER, Tokenizer, train_tokenizer
+
+log = logging.getLogger(__name__)
+
+TOKENIZER_PAIRS = 200_000
+HELD_OUT_PAIRS = 1000  # at most, and at most one pair in twenty
+FILES = (store.MANIFEST, store.TOKENS, store.OFFSETS, store.VALID, store.SPOOL, TOKENIZER)
+
+
+@dataclass(frozen=True)
+class Text:
+    """Which text to prepare."""
+
+    data: Sequence[str]
+    src: str
+    tgt: str
+    valid: Sequence[str] = ()
+    weights: Sequence[float] = ()
+    sample: int | None = None
+    encoding: str = ENCODING
+
+    def __post_init__(self) -> None:
+        if self.src == self.tgt:
+            raise NmtGruError(f"--src and --tgt are both {self.src}. They must name two sides.")
+        if self.weights and len(self.weights) != len(self.data):
+            raise NmtGruError(
+                f"Give one --weight for each --data: {len(self.data)}, not {len(self.weights)}."
+            )
+        if not all(0 < weight <= 100 for weight in self.weights):
+            raise NmtGruError("A --weight must be above 0 and at most 100.")
+
+    def open(self, names: Sequence[str]) -> list[Source]:
+        return [open_source(name, self.src, self.tgt, self.encoding) for name in names]
+
+
+class Preparation:
+    def __init__(self, text: Text, config: DataConfig, folder: Path, seed: int) -> None:
+        self.text, self.config, self.folder = text, config, folder
+        self.rng = np.random.default_rng(seed)
+        self.dropped: Counter[str] = Counter()
+        self.train, self.valid = text.open(text.data), text.open(text.valid)
+        self.files: list[dict[str, Any]] = []
+        # All that decides the result, but for a given tokeniser. Files count by their content.
+        self.recipe = {
+            "--src": text.src,
+            "--tgt": text.tgt,
+            "--data": [self._identify(source, "train") for source in self.train],
+            "--valid": [self._identify(source, "validation") for source in self.valid],
+            "--weight": list(text.weights),
+            "--sample": text.sample,
+            "--encoding": text.encoding,
+            "--seed": seed,
+            **{f"data.{key}": value for key, value in asdict(config).items()},
+        }
+
+    def _identify(self, source: Source, split: str) -> list[str]:
+        paths = source.files(split)
+        if paths and split == "train" and not self.valid and source.has_validation():
+            paths = paths + source.files("validation")
+        files = [store.describe_file(path, self.folder) for path in paths]
+        self.files += files
+        return [file["sha256"] for file in files] or [source.name]
+
+    def run(self, tokenizer: Tokenizer | None = None) -> store.Corpus:
+        """Write the corpus. The caller holds the lock on the folder."""
+        check_own_folder(self.folder, FILES, marks=(store.MANIFEST, store.SPOOL, store.TOKENS))
+        spool = self.folder / store.SPOOL
+        try:
+            valid = self._read_validation()
+            fingerprints, ends = self._spool_clean_pairs(spool)
+            keep = self._drop_repeats(fingerprints, valid)
+            del fingerprints
+            valid = valid or self._hold_out(spool, keep)
+            if self.text.sample:
+                keep = self._choose(keep, self.text.sample)
+            tokenizer = tokenizer or self._train_tokenizer(spool, keep)
+            manifest = self._manifest(keep, ends, tokenizer)
+            chunks = _tokenize(spool, keep, tokenizer)
+            store.write_store(self.folder, manifest, tokenizer, valid, chunks)
+        finally:
+            spool.unlink(missing_ok=True)
+        corpus = store.Corpus(self.folder)
+        _report(corpus)
+        return corpus
+
+    def _read_validation(self) -> list[Pair]:
+        sources = self.valid or [source for source in self.train if source.has_validation()]
+        pairs = [pair for source in sources for pair in source.pairs("validation")]
+        if self.valid and not pairs:
+            raise NmtGruError("--valid holds no pairs.")
+        return pairs
+
+    def _spool_clean_pairs(self, spool: Path) -> tuple[np.ndarray, list[int]]:
+        """The clean pairs' fingerprints, and where each source's pairs end."""
+        fingerprints, ends = array("Q"), []
+        with spool.open("w", encoding="utf-8", newline="\n") as file, Progress("Reading") as bar:
+            for data in self.train:
+                for count, (source, target) in enumerate(data.pairs("train")):
+                    if count % ROWS_AT_ONCE == 0:
+                        bar.update(count, f"{count:,} rows of {data.name}")
+                    source, target = normalize(source), normalize(target)
+                    if reason := fault(source, target, self.config):
+                        self.dropped[reason] += 1
+                        continue
+                    source = normalize_source(source)
+                    fingerprints.append(fingerprint(source, target))
+                    file.write(f"{source}\t{target}\n")
+                ends.append(len(fingerprints))
+        return np.frombuffer(fingerprints, np.uint64), ends
+
+    def _drop_repeats(self, fingerprints: np.ndarray, valid: list[Pair]) -> np.ndarray:
+        known = {fingerprint(normalize_source(s), normalize(t)) for s, t in valid}
+        keep = np.ones(len(fingerprints), bool)
+        for reason, mask in find_repeats(fingerprints, np.fromiter(known, np.uint64)).items():
+            self.dropped[reason] = int(mask.sum())
+            keep &= ~mask
+        if keep.sum() < (1 if valid else 2):
+            raise NmtGruError(
+                f"Too few pairs to train on: {keep.sum()} kept, {_describe(self.dropped)}. "
+                "Check that the data has text in both languages."
+            )
+        return keep
+
+    def _choose(self, keep: np.ndarray, count: int) -> np.ndarray:
+        """A mask of `count` of the kept pairs, from across the whole corpus."""
+        chosen, among = np.zeros_like(keep), np.arange(keep.sum()) < count
+        self.rng.shuffle(among)
+        chosen[keep] = among
+        return chosen
+
+    def _hold_out(self, spool: Path, keep: np.ndarray) -> list[Pair]:
+        held = self._choose(keep, min(HELD_OUT_PAIRS, math.ceil(keep.sum() / 20)))
+        keep &= ~held
+        log.info("No validation set was given, so %d pairs are held out of train.", held.sum())
+        sentences = _read_spool(spool, held)
+        return list(zip(sentences, sentences, strict=True))
+
+    def _train_tokenizer(self, spool: Path, keep: np.ndarray) -> Tokenizer:
+        wanted = self.config.vocab_size or suitable_vocabulary(int(keep.sum()))
+        log.info("Learning a vocabulary of %s pieces.", f"{wanted:,}")
+        sample = _read_spool(spool, self._choose(keep, TOKENIZER_PAIRS))
+        tokenizer = train_tokenizer(sample, wanted, may_grow=not self.config.vocab_size)
+        if len(tokenizer) != wanted:
+            log.info("This text calls for %s pieces instead.", f"{len(tokenizer):,}")
+        return tokenizer
+
+    def _manifest(self, keep: np.ndarray, ends: list[int], tokenizer: Tokenizer) -> store.Manifest:
+        weights = self.text.weights or [1.0] * len(self.train)
+        parts = zip(self.train, np.split(keep, ends[:-1]), weights, strict=True)
+        return store.Manifest(
+            src=self.text.src,
+            tgt=self.text.tgt,
+            sources=[{"name": s.name, "pairs": int(k.sum()), "weight": w} for s, k, w in parts],
+            dropped=dict(+self.dropped),
+            recipe=self.recipe,
+            files=self.files,
+            tokenizer_sha256=tokenizer.checksum,
+        )
+
+
+def suitable_vocabulary(pairs: int) -> int:
+    """A piece must occur often enough to be learnt, and each one slows the output layer."""
+    return 4000 if pairs < 100_000 else 8000 if pairs < 4_000_000 else 16_000
+
+
+def _read_spool(spool: Path, mask: np.ndarray) -> Iterator[str]:
+    """The sentences of the chosen pairs: source, target, source..."""
+    with spool.open("rb") as file:
+        for line in compress(file, mask.data):
+            yield from line[:-1].decode().split("\t")
+
+
+def _tokenize(spool: Path, keep: np.ndarray, tokenizer: Tokenizer) -> Iterator[list[list[int]]]:
+    sentences, done, total = _read_spool(spool, keep), 0, int(keep.sum())
+    with Progress("Tokenising", total) as bar:
+        while chunk := list(islice(sentences, 2 * ROWS_AT_ONCE)):
+            yield tokenizer.encode(chunk)
+            done += len(chunk) // 2
+            bar.update(done, f"{done:,} of {total:,} pairs")
+
+
+def _describe(dropped: dict[str, int]) -> str:
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items() if count)
+    return f"{sum(dropped.values()):,} dropped" + (f" ({reasons})" if reasons else "")
+
+
+def _report(corpus: store.Corpus) -> None:
+    manifest = corpus.manifest
+    log.info("%s training pairs kept, %s.", f"{len(corpus):,}", _describe(manifest.dropped))
+    log.info("%s validation pairs, %s pieces.", f"{len(corpus.valid):,}", len(corpus.tokenizer))
+    start = 0
+    for source in manifest.sources:  # a few pairs of each, so that swapped sides are seen
+        log.info(
+            "%s: %s pairs, weight %g", source["name"], f"{source['pairs']:,}", source["weight"]
+        )
+        if source["pairs"]:
+            for pair in np.unique(start + source["pairs"] * np.array([1, 3, 5]) // 6)[:, None]:
+                for side, language in enumerate((manifest.src, manifest.tgt)):
+                    text = corpus.tokenizer.decode(corpus.sentences(pair, side)[0].tolist())
+                    log.info("  %s: %s", language, text if len(text) < 90 else text[:87] + "...")
+        start += source["pairs"]

@@ -1,0 +1,10 @@
+"""The one exception that reports a user's mistake."""
+
+
+class NmtGruError(ValueError):
+    """Bad input, a bad option or a damaged file. The message names the cause and the cure."""
+
+
+def first_line(error: BaseException) -> str:
+    """A library's exception, cut down to fit inside one of our messages."""
+    return str(error).strip().partition("\n")[0][:300] or type(error).__name__

@@ -1,0 +1,1 @@
+"""sacreBLEU scores and their reports."""

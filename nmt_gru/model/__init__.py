@@ -1,0 +1,1 @@
+"""Cells and their scans, the encoder, the decoders and the model folder."""

@@ -1,0 +1,48 @@
+"""The decoder of Cho et al. 2014, which sees the source only through one vector, c.
+
+c   = tanh(V h_N)
+s_0 = tanh(V' c)
+s_t = cell(e(y_{t-1}), s_{t-1}), with C c added to the gates
+o_t = maxout(O_s s_t + O_y e(y_{t-1}) + O_c c)
+"""
+
+import torch
+from torch import Tensor, nn
+
+from nmt_gru.config import ModelConfig
+from nmt_gru.model.decoder import Decoder, Memory, States, maxout
+from nmt_gru.model.encoder import Encoded, layer_norm
+from nmt_gru.model.layer import Layer
+from nmt_gru.model.ops import Dropout, Linear
+
+
+class ChoDecoder(Decoder):
+    def __init__(self, config: ModelConfig, encoder_size: int) -> None:
+        super().__init__()
+        E, H, C = config.embedding_size, config.decoder_size, config.context_size
+        widths = [E] + [H] * (config.decoder_layers - 1)
+        self.V = Linear(encoder_size, C)
+        self.V_prime = Linear(C, len(widths) * H)
+        self.layers = nn.ModuleList(Layer(config.cell, width, H, C) for width in widths)
+        self.norms = nn.ModuleList(layer_norm(config, H) for _ in widths)
+        self.O_sy = Linear(H + E, 2 * config.maxout_size)  # [O_s O_y]
+        self.O_c = Linear(C, 2 * config.maxout_size, bias=False)
+        self.dropout = Dropout(0)
+
+    def start(self, source: Encoded) -> tuple[Memory, States]:
+        c = torch.tanh(self.V(source.final).to(source.final.dtype))
+        s_0 = torch.tanh(self.V_prime(c).to(c.dtype))
+        # c never changes, so its products are taken once a sentence, not once a step.
+        memory = (c, self.O_c(c), *(layer.C(c) for layer in self.layers))
+        return memory, self.initial_states(s_0)
+
+    def forward(
+        self, e: Tensor, memory: Memory, states: States, step: bool = False
+    ) -> tuple[Tensor, States]:
+        c, Oc, *Cc = memory
+        s, after = e, []
+        for depth, (layer, norm) in enumerate(zip(self.layers, self.norms, strict=True)):
+            h, state = layer(s, states[depth], (c, Cc[depth]), step)
+            s = self.dropout(norm(h)) + s if depth else self.dropout(norm(h))
+            after.append(state)
+        return maxout(self.O_sy(torch.cat((s, e), -1)) + Oc), after

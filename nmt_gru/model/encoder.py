@@ -1,0 +1,65 @@
+"""The encoder: recurrent layers that read the source, in one direction or both.
+
+Sentences are padded on the right, and the backward direction reads each one reversed in place.
+Padding thus comes after every real token in both directions, and the scans need no mask.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from nmt_gru.config import ModelConfig
+from nmt_gru.model.layer import Layer
+from nmt_gru.model.ops import Dropout
+
+
+class Encoded(NamedTuple):
+    states: Tensor  # [S, B, D * H]
+    final: Tensor  # [B, D * H]: h_N, each direction's state after its last real token
+    real: Tensor  # [S, B]: false at padding
+
+
+def layer_norm(config: ModelConfig, size: int) -> nn.Module:
+    return nn.LayerNorm(size) if config.layer_norm else nn.Identity()
+
+
+class Encoder(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.size = config.encoder_size * (2 if config.bidirectional else 1)
+        widths = [config.embedding_size] + [self.size] * (config.encoder_layers - 1)
+
+        def layers() -> nn.ModuleList:
+            return nn.ModuleList(Layer(config.cell, width, config.encoder_size) for width in widths)
+
+        self.forwards = layers()
+        self.backwards = layers() if config.bidirectional else None
+        self.norms = nn.ModuleList(layer_norm(config, self.size) for _ in widths)
+        self.dropout = Dropout(0)
+
+    def forward(self, x: Tensor, lengths: Tensor) -> Encoded:
+        """x is the embedded source [S, B, E]."""
+        S, B, _ = x.shape
+        position = torch.arange(S, device=x.device)[:, None]
+        row = torch.arange(B, device=x.device)
+        real = position < lengths
+        mirror = (torch.where(real, lengths - 1 - position, position) * B + row).flatten()
+
+        def reverse(v: Tensor) -> Tensor:
+            return v.flatten(0, 1).index_select(0, mirror).view_as(v)
+
+        def read(layer: Layer, v: Tensor) -> Tensor:
+            return layer(v, layer.initial_state(v.new_zeros(B, layer.size)))[0]
+
+        for depth, norm in enumerate(self.norms):
+            h = read(self.forwards[depth], x)
+            if self.backwards:
+                h = torch.cat((h, reverse(read(self.backwards[depth], reverse(x)))), -1)
+            x = self.dropout(norm(h)) + x if depth else self.dropout(norm(h))
+
+        final = x[lengths - 1, row]
+        if self.backwards:  # that direction ends on the first token
+            half = self.size // 2
+            final = torch.cat((final[:, :half], x[0, :, half:]), -1)
+        return Encoded(x, final, real)

@@ -1,0 +1,102 @@
+"""The model folder: config.json, model.safetensors, tokenizer.model and a README.md card."""
+
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import safetensors.torch
+from safetensors import SafetensorError
+
+from nmt_gru.config import Config, ModelConfig
+from nmt_gru.errors import NmtGruError, first_line
+from nmt_gru.files import damaged, read_manifest, write_file, write_manifest
+from nmt_gru.model.seq2seq import Seq2Seq
+from nmt_gru.text.tokenizer import TOKENIZER, Tokenizer, load_tokenizer
+
+FORMAT_VERSION = 1
+CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
+
+
+@dataclass(frozen=True)
+class Model:
+    """All that it takes to translate."""
+
+    network: Seq2Seq
+    tokenizer: Tokenizer
+    src: str
+    tgt: str
+
+
+def save_model(model: Model, folder: Path, card: str) -> None:
+    """Each file is replaced whole, and config.json, which marks a model folder, comes last."""
+    folder.mkdir(parents=True, exist_ok=True)
+    weights = {name: tensor.cpu() for name, tensor in model.network.state_dict().items()}
+    write_file(folder / WEIGHTS, safetensors.torch.save(weights))
+    write_file(folder / TOKENIZER, model.tokenizer.model)
+    write_file(folder / CARD, card)
+    fields = {
+        "src": model.src,
+        "tgt": model.tgt,
+        "tokenizer_sha256": model.tokenizer.checksum,
+        "model": asdict(model.network.config),
+    }
+    write_manifest(folder / CONFIG, FORMAT_VERSION, fields)
+
+
+def load_model(name: str | Path) -> Model:
+    """Load a model onto the CPU, ready to translate."""
+    folder = find_model(name)
+    fields = read_manifest(folder / CONFIG, FORMAT_VERSION)
+    try:
+        src, tgt, checksum = fields["src"], fields["tgt"], fields["tokenizer_sha256"]
+        config = _model_config(fields["model"])
+    except (KeyError, AttributeError, NmtGruError) as error:
+        raise damaged(folder / CONFIG, error) from None
+    tokenizer = load_tokenizer(folder / TOKENIZER, checksum)
+    network = Seq2Seq(config, len(tokenizer))
+    try:
+        # Read, not mapped: a running trainer may replace the file under us.
+        weights = safetensors.torch.load((folder / WEIGHTS).read_bytes())
+        network.load_state_dict({name: w.float() for name, w in weights.items()}, assign=True)
+    except SafetensorError as error:
+        raise damaged(folder / WEIGHTS, error) from None
+    except RuntimeError:
+        raise damaged(folder / WEIGHTS, f"its weights do not fit {CONFIG}") from None
+    return Model(network.eval(), tokenizer, src, tgt)
+
+
+def find_model(name: str | Path) -> Path:
+    """The folder that MODEL stands for: itself, a run's best model, or a Hub download."""
+    path = Path(name).expanduser()
+    for folder in (path, path / "best", path / "last"):
+        if (folder / CONFIG).is_file():
+            return folder
+    if path.exists():
+        raise NmtGruError(
+            f"{name} holds no model. Name a model folder, which has a {CONFIG}, "
+            "or a run folder that has saved at least once."
+        )
+    # `runs/typo` is a mistyped path, not a repository, if there is a folder called `runs`.
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", str(name)) or path.parent.exists():
+        raise NmtGruError(f"There is no model at {name}. Name a model folder or a run folder.")
+    return _download(str(name))
+
+
+def _download(repository: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        config = Path(hf_hub_download(repository, CONFIG))
+        read_manifest(config, FORMAT_VERSION)  # before fetching another program's gigabytes
+        for file in (TOKENIZER, WEIGHTS):
+            hf_hub_download(repository, file, revision=config.parent.name)
+    except Exception as error:  # the client raises its HTTP library's errors as well as its own
+        raise NmtGruError(
+            f"{repository} is not a folder, and no nmt-gru model of that name could be fetched "
+            f"from the Hugging Face Hub: {first_line(error)}"
+        ) from None
+    return config.parent
+
+
+def _model_config(fields: dict[str, object]) -> ModelConfig:
+    return Config().changed({f"model.{key}": value for key, value in fields.items()}).model

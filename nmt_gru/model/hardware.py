@@ -1,0 +1,64 @@
+"""Choosing the device and the precision, and setting the process up for speed."""
+
+import ctypes
+import os
+import platform
+from contextlib import AbstractContextManager
+
+import torch
+
+from nmt_gru.errors import NmtGruError
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, _, index = name.lower().partition(":")
+    if kind not in ("cpu", "cuda") or not (index or "0").isdecimal():
+        raise NmtGruError(f"Unknown device {name!r}. Use auto, cpu, cuda or cuda:N.")
+    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+        raise NmtGruError(
+            f"Cannot use {name}: torch {torch.__version__} sees {torch.cuda.device_count()} GPUs. "
+            "Use --device cpu, or install a CUDA build of torch."
+        )
+    return torch.device(name.lower())
+
+
+def has_bf16(device: torch.device) -> bool:
+    """Whether bf16 products are native here. Emulated, they are many times slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def mixed_precision(device: torch.device, precision: str) -> AbstractContextManager:
+    """Run matrix products in bf16, if that is asked for or, under "auto", fast."""
+    enabled = precision == "bf16" or (precision == "auto" and has_bf16(device))
+    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+
+
+def set_up_process(threads: int | None) -> None:
+    """Process-wide settings, for commands only: a library must leave them to its host."""
+    if threads:
+        torch.set_num_threads(threads)
+    # Gradients that fade along a sentence become denormal numbers, which some CPUs are slow at.
+    torch.set_flush_denormal(True)
+    # oneDNN keeps a kernel for each shape of product, and batches come in thousands of shapes.
+    # A thousand kernels, strewn over the heap, pin a gigabyte; one step needs about a hundred.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "96")
+    if platform.libc_ver()[0] == "glibc":
+        # glibc hands large blocks back to the system at once, so every step would fault them in
+        # again. Keep them, but still trim: a heap that never shrinks only grows.
+        M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, 256 << 20)
+        libc.mallopt(M_TRIM_THRESHOLD, 512 << 20)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # torch's CPU allocator and cuDNN raise a plain RuntimeError.
+    phrases = ("can't allocate memory", "out of memory", "ALLOC_FAILED")
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
+        phrase in str(error) for phrase in phrases
+    )

@@ -1,0 +1,57 @@
+"""Reading lines of text from plain or compressed files."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from nmt_gru.errors import NmtGruError, first_line
+
+ENCODING = "utf-8-sig"
+COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+def uncompressed_name(path: Path) -> str:
+    return path.stem if path.suffix.lower() in COMPRESSIONS else path.name
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        with COMPRESSIONS.get(path.suffix.lower(), open)(path, "rb") as file:
+            yield file
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        reason = getattr(error, "strerror", None) or first_line(error)
+        raise NmtGruError(f"Cannot read {path}: {reason}.") from None
+
+
+def check_encoding(encoding: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding)
+    except LookupError:
+        raise NmtGruError(f"Unknown --encoding {encoding!r}. Try cp1252 or utf-16.") from None
+    return ENCODING if codecs.lookup(encoding).name == "utf-8" else encoding
+
+
+@contextmanager
+def decoding(name: object, encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise NmtGruError(
+            f"{name} is not {encoding.removesuffix('-sig')} text. Name its encoding with "
+            "--encoding, such as cp1252 or utf-16."
+        ) from None
+
+
+def read_lines(path: Path, encoding: str = ENCODING) -> Iterator[str]:
+    """Lines without their ends. Only LF ends a line: real corpora hold CR, U+0085 and U+2028."""
+    with open_bytes(path) as file, decoding(path, encoding):
+        for line in io.TextIOWrapper(file, encoding, newline="\n"):
+            yield line.removesuffix("\n").removesuffix("\r")

@@ -1,0 +1,28 @@
+"""The one place where text is normalised, for training and translation alike.
+
+Only differences that carry no meaning are removed. NFKC is avoided: it turns 10⁶ into 106.
+"""
+
+import re
+import unicodedata
+
+# Control characters that are not white space, the soft hyphen, the zero-width space, the word
+# joiner, the byte-order mark and lone surrogates. Joiners that scripts and emoji need are kept.
+_INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]")
+_APOSTROPHE = re.compile(r"’(?=\w)(?<=\w’)")
+_SINGLE_QUOTES = re.compile("[‘’‚‛]")
+_DOUBLE_QUOTES = re.compile("[“”„‟]")
+
+
+def normalize(text: str) -> str:
+    """One line, with composed accents, single spaces and a straight apostrophe inside words."""
+    if not text.isprintable():
+        text = _INVISIBLE.sub("", text)
+    text = " ".join(unicodedata.normalize("NFC", text).split())
+    return _APOSTROPHE.sub("'", text)
+
+
+def normalize_source(text: str) -> str:
+    """As `normalize`, with straight quotes too: their style must not change a translation."""
+    text = normalize(text)
+    return text if text.isascii() else _DOUBLE_QUOTES.sub('"', _SINGLE_QUOTES.sub("'", text))

@@ -1,0 +1,48 @@
+"""Lines in groups as they arrive: a full pipe gives large groups, and a slow one single lines."""
+
+import codecs
+import os
+import select
+from collections.abc import Iterator
+from typing import IO
+
+from nmt_gru.errors import NmtGruError
+from nmt_gru.text.lines import decoding
+
+GROUP_BYTES = 1 << 18  # enough lines to sort into well-filled batches
+PAUSE = 0.01  # seconds of silence that end a group
+MAX_LINE_CHARACTERS = 1_000_000
+
+
+def line_groups(file: IO[bytes], name: object, encoding: str) -> Iterator[list[str]]:
+    decoder = codecs.getincrementaldecoder(encoding)()
+    unfinished, count = "", 0
+    while True:
+        data = _read_available(file)
+        with decoding(name, encoding):
+            *lines, unfinished = (unfinished + decoder.decode(data, final=not data)).split("\n")
+        for number, line in enumerate((*lines, unfinished), count + 1):
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise NmtGruError(
+                    f"{name}, line {number}: over {MAX_LINE_CHARACTERS:,} characters. "
+                    "Break it into shorter lines."
+                )
+        if not data and unfinished:
+            lines.append(unfinished)
+        if lines:
+            count += len(lines)
+            yield [line.removesuffix("\r") for line in lines]
+        if not data:
+            return
+
+
+def _read_available(file: IO[bytes]) -> bytes:
+    """Wait for some bytes, then take what follows them without a pause."""
+    data = more = file.read1(GROUP_BYTES)  # type: ignore[attr-defined]
+    # Windows cannot ask a pipe whether it holds more, so there a group is one read.
+    while more and len(data) < GROUP_BYTES and os.name == "posix":
+        if not select.select([file], [], [], PAUSE)[0]:
+            break
+        more = file.read1(GROUP_BYTES - len(data))  # type: ignore[attr-defined]
+        data += more
+    return data

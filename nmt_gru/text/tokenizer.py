@@ -1,0 +1,117 @@
+"""One SentencePiece vocabulary for both languages, which every character survives.
+
+- SentencePiece's own normaliser is off; `normalize.py` does that job.
+- Characters outside the vocabulary are spelt in UTF-8 bytes, so nothing is ever unknown.
+- The special tokens are control symbols, which no text produces: a literal `</s>` is just text.
+"""
+
+import hashlib
+import io
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import sentencepiece
+
+from nmt_gru.config import MAX_VOCABULARY
+from nmt_gru.errors import NmtGruError
+
+TOKENIZER = "tokenizer.model"
+PAD, UNK, BOS, EOS = range(4)
+PLACEHOLDERS = range(4, 12)  # reserved for spans that pass through a translation unchanged
+BYTES = range(12, 268)
+SPACE = "▁"  # how SentencePiece writes a space
+
+
+class Tokenizer:
+    def __init__(self, model: bytes) -> None:
+        self.model = model
+        self.checksum = hashlib.sha256(model).hexdigest()
+        self._pieces = sentencepiece.SentencePieceProcessor(model_proto=model)
+
+    def __len__(self) -> int:
+        return len(self._pieces)
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """Token ids of normalised texts. A leading space makes the first word like any other."""
+        threads = (os.cpu_count() or 1) if len(texts) > 500 else 1
+        encoded = self._pieces.encode([text and " " + text for text in texts], num_threads=threads)
+        for index, text in enumerate(texts):
+            if SPACE in text:  # SentencePiece would read it as a space, so spell it in bytes
+                first, *rest = self._pieces.encode((" " + text).split(SPACE), num_threads=1)
+                mark = [BYTES[byte] for byte in SPACE.encode()]
+                encoded[index] = first + [token for part in rest for token in mark + part]
+        return encoded
+
+    def decode(self, tokens: Iterable[int]) -> str:
+        # A hypothesis that was cut at its length cap may end inside a character.
+        text = b"".join(self.spellings[token] for token in tokens).decode(errors="ignore")
+        return text.removeprefix(" ")
+
+    def pieces(self, tokens: Iterable[int]) -> list[str]:
+        return self._pieces.id_to_piece(list(tokens))
+
+    @cached_property
+    def spellings(self) -> list[bytes]:
+        """The bytes that each token adds to a text."""
+        pieces = self.pieces(range(BYTES.stop, len(self)))
+        return [
+            *[b""] * BYTES.start,
+            *(bytes([byte]) for byte in range(256)),
+            *(piece.replace(SPACE, " ").encode() for piece in pieces),
+        ]
+
+
+def load_tokenizer(path: Path, checksum: str) -> Tokenizer:
+    """Ids mean nothing under another vocabulary, even one of the same size: hence the checksum."""
+    model = path.read_bytes()
+    if hashlib.sha256(model).hexdigest() != checksum:
+        raise NmtGruError(
+            f"{path} is not the tokeniser that this folder was made with: its checksum differs. "
+            "Put the original file back."
+        )
+    return Tokenizer(model)
+
+
+def train_tokenizer(texts: Iterable[str], vocab_size: int, may_grow: bool = False) -> Tokenizer:
+    """Learn `vocab_size` pieces, or fewer if the text does not hold that many.
+
+    With `may_grow`, a script of thousands of characters gets room for them on top.
+    """
+    # Pieces never cross a space, so word counts say all there is, in a fraction of the memory.
+    words = Counter(word for text in texts for word in text.replace(SPACE, " ").split())
+    alphabet = BYTES.stop + len({char for word in words for char in word}) + 1
+    if may_grow and alphabet > vocab_size // 4:
+        vocab_size = min(vocab_size + alphabet, MAX_VOCABULARY)
+    model = io.BytesIO()
+    try:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=(f" {word}\t{count}" for word, count in words.items()),
+            input_format="tsv",
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=vocab_size,
+            hard_vocab_limit=False,
+            character_coverage=0.99999,
+            byte_fallback=True,
+            normalization_rule_name="identity",
+            add_dummy_prefix=False,
+            remove_extra_whitespaces=False,
+            pad_id=PAD,
+            unk_id=UNK,
+            bos_id=BOS,
+            eos_id=EOS,
+            control_symbols=[f"<span{n}>" for n in range(len(PLACEHOLDERS))],
+            num_threads=1,  # the model's bytes depend on it
+            minloglevel=2,
+        )
+    except (RuntimeError, ValueError) as error:
+        if vocab_size >= alphabet:
+            raise
+        raise NmtGruError(
+            f"A vocabulary of {vocab_size} cannot hold this text's characters. "
+            f"Raise data.vocab_size (--vocab-size in prepare) to at least {alphabet}."
+        ) from error
+    return Tokenizer(model.getvalue())

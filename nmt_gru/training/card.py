@@ -1,0 +1,44 @@
+"""The model card that is saved with each model."""
+
+import re
+
+from nmt_gru.config import Config
+from nmt_gru.corpus.store import Corpus
+from nmt_gru.model.folder import Model
+from nmt_gru.training.schedule import Tally
+
+
+def model_card(model: Model, config: Config, corpus: Corpus, tally: Tally) -> str:
+    shape = model.network.config
+    data = ", ".join(
+        f"{_literal(source['name'])} ({source['pairs']:,} pairs)"
+        for source in corpus.manifest.sources
+    )
+    scores = "not validated at this step"
+    if tally.last_validation and tally.last_validation["step"] == tally.step:
+        scores = "loss {valid_loss:.3f}, greedy BLEU {valid_bleu:.2f}".format(
+            **tally.last_validation
+        )
+    return f"""\
+---
+language: ["{model.src}", "{model.tgt}"]
+library_name: nmt-gru
+pipeline_tag: translation
+---
+# {model.src} to {model.tgt} translator
+
+A recurrent encoder-decoder. To use it: `nmt-gru translate -m THIS_FOLDER "Some text."`
+
+- Architecture: `{shape.architecture}`, with the `{shape.cell}` cell
+- Size: {model.network.count_parameters():,} parameters, {len(model.tokenizer):,} pieces
+- Data: {data}
+- Training: {tally.step:,} steps, {tally.tokens:,} target tokens, seed {config.train.seed}
+- Validation ({len(corpus.valid):,} pairs): {scores}
+
+It makes mistakes, most of all on text unlike its training data.
+"""
+
+
+def _literal(text: str) -> str:
+    """Markdown that shows `text` as it is."""
+    return re.sub(r"([\\`*_\[\]<>&#!|~])", r"\\\1", " ".join(text.split()))

@@ -1,0 +1,84 @@
+"""One optimiser step, and the tensors that it changes. Nothing in a step waits for a GPU."""
+
+import copy
+from contextlib import nullcontext
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from nmt_gru.config import TrainConfig
+from nmt_gru.model.batch import make_batch
+from nmt_gru.model.hardware import mixed_precision
+from nmt_gru.model.seq2seq import Seq2Seq
+from nmt_gru.training.feed import Update
+from nmt_gru.training.loss import Objective
+from nmt_gru.training.optimizers import Optimizer
+from nmt_gru.training.ranks import Ranks
+
+
+class Learner:
+    def __init__(self, network: Seq2Seq, config: TrainConfig, ranks: Ranks) -> None:
+        self.config, self.ranks = config, ranks
+        self.network = network.to(ranks.device)
+        # The weights that are validated and saved as the model.
+        self.average = copy.deepcopy(network) if config.average else network
+        self.optimizer = Optimizer(network, config)
+        self.failures = torch.zeros((), device=ranks.device)  # steps skipped in a row
+        self.objective: nn.Module = Objective(network, config.label_smoothing)
+        if ranks.size > 1:
+            self.objective = DistributedDataParallel(self.objective, gradient_as_bucket_view=True)
+            # DDP rearranges its buckets after one pass, which changes the order of its sums.
+            # Get that over with, so that a resumed run adds in the same order as an unbroken one.
+            self.objective(make_batch([[]], [[]]).to(ranks.device))[0].backward()
+
+    def compute_gradients(self, update: Update) -> Tensor:
+        """Leave the whole batch's gradient on every rank. Return this rank's summed loss."""
+        self.network.zero_grad()
+        # DDP averages over ranks, and the loss must be a mean over all their tokens.
+        scale = 0 if update.idle else self.ranks.size / update.tokens
+        total = torch.zeros((), device=self.ranks.device)
+        for part in update.parts:
+            wait = self.ranks.size > 1 and part is not update.parts[-1]
+            with self.objective.no_sync() if wait else nullcontext():  # type: ignore[operator]
+                with mixed_precision(self.ranks.device, self.config.precision):
+                    loss, nll = self.objective(part.to(self.ranks.device))
+                (loss * scale).backward()
+            total += nll * (not update.idle)
+        return total
+
+    def step(self, update: Update, number: int, rate: float, dropout: float) -> Tensor:
+        """Returns this rank's summed loss, and 1 if the step was taken, else two zeros."""
+        # Dropout's random state follows from the step, so there is none to save.
+        seed = np.random.SeedSequence([self.config.seed, number, self.ranks.rank])
+        torch.manual_seed(int(seed.generate_state(1)[0]))
+        self.network.train().set_dropout(dropout)
+        loss = self.compute_gradients(update)
+        taken = self.optimizer.step(rate)  # ranks share the gradient, so they all skip or none does
+        self.failures.add_(1).mul_(1 - taken)
+        if self.average is not self.network:
+            share = max(1 - self.config.average, 9 / (10 + number))  # soon forget the random start
+            pairs = zip(self.average.parameters(), self.network.parameters(), strict=True)
+            for average, weight in pairs:
+                average.data.lerp_(weight.data, share)
+        return torch.stack((torch.where(taken > 0, loss, 0), taken))
+
+    def state(self) -> dict[str, Tensor]:
+        tensors = {"failures": self.failures}
+        groups = {"weights": self.network.state_dict(), "optimizer": self.optimizer.state}
+        if self.average is not self.network:
+            groups["average"] = self.average.state_dict()
+        for group, members in groups.items():
+            tensors |= {f"{group}/{name}": tensor for name, tensor in members.items()}
+        return tensors
+
+    def load_state(self, tensors: dict[str, Tensor]) -> None:
+        groups: dict[str, dict[str, Tensor]] = {"optimizer": {}}
+        for key, tensor in tensors.items():
+            group, _, name = key.partition("/")
+            groups.setdefault(group, {})[name] = tensor.to(self.ranks.device, copy=True)
+        self.average.load_state_dict(groups.get("average", groups["weights"]))
+        self.network.load_state_dict(groups["weights"])
+        self.optimizer.state = groups["optimizer"]
+        self.failures = groups["failures"][""]

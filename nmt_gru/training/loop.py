@@ -1,0 +1,236 @@
+"""The training loop: step, and now and then report, validate and save.
+
+Every rank runs this loop and comes to the same decisions, since they all share one tally, one
+clock and one stop signal. Only rank 0 writes.
+"""
+
+import logging
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from datetime import timedelta
+
+import torch
+
+from nmt_gru.corpus.batches import Position, epoch_shares
+from nmt_gru.corpus.store import Corpus
+from nmt_gru.errors import NmtGruError
+from nmt_gru.files import locked
+from nmt_gru.model.folder import Model, load_model, save_model
+from nmt_gru.model.hardware import is_out_of_memory
+from nmt_gru.model.initialize import initialize
+from nmt_gru.model.seq2seq import Seq2Seq
+from nmt_gru.progress import Progress
+from nmt_gru.training.card import model_card
+from nmt_gru.training.feed import Update, updates
+from nmt_gru.training.job import Job
+from nmt_gru.training.learner import Learner
+from nmt_gru.training.monitor import Monitor
+from nmt_gru.training.ranks import FailedElsewhere, Ranks, join_ranks
+from nmt_gru.training.run_folder import RunFolder
+from nmt_gru.training.schedule import Tally, budget_spent, dropout_rate, learning_rate
+from nmt_gru.training.setup import Plan, plan_run
+from nmt_gru.training.validation import Validator
+
+log = logging.getLogger(__name__)
+
+REPORT_EVERY = 20  # steps; only a report waits for the GPU
+VALIDATIONS = 5  # in a run, unless train.valid_every says otherwise
+MAX_FAILURES = 10  # steps in a row whose gradient is not finite
+
+
+def train(job: Job) -> int:
+    """Run a job as one of its ranks. Returns the exit status: 128 + N after signal N."""
+
+    def begin() -> Plan:
+        stack.enter_context(locked(job.out))
+        return plan_run(job)
+
+    try:
+        with ExitStack() as stack, join_ranks(job.device) as ranks:
+            return Trainer(ranks.on_first(begin), RunFolder(job.out), ranks).run()
+    except FailedElsewhere:
+        return 1
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        raise NmtGruError(
+            "Out of memory. Lower train.device_tokens, as in --set train.device_tokens=2000: "
+            "the batch stays the same, and is worked through in smaller parts."
+        ) from None
+
+
+class Trainer:
+    def __init__(self, plan: Plan, folder: RunFolder, ranks: Ranks) -> None:
+        self.plan, self.folder, self.ranks = plan, folder, ranks
+        self.config = plan.config.train
+        self.corpus = Corpus(plan.corpus)
+        self.epoch_pairs = sum(epoch_shares(self.corpus))
+        self.tally = plan.save.tally if plan.save else Tally()
+
+        torch.manual_seed(self.config.seed)
+        if plan.parent:
+            network = load_model(plan.parent).network
+        else:
+            network = initialize(Seq2Seq(plan.config.model, len(self.corpus.tokenizer)))
+        self.learner = Learner(network, self.config, ranks)
+        if plan.save:
+            self.learner.load_state(plan.save.tensors())
+        src, tgt = self.corpus.manifest.src, self.corpus.manifest.tgt
+        self.model = Model(self.learner.average, self.corpus.tokenizer, src, tgt)
+        self.validator = Validator(self.model, self.corpus.valid, ranks)
+        self.monitor = Monitor(folder, self.config.tensorboard and ranks.first, self.tally.step)
+
+        self.recent: list[tuple[torch.Tensor, int]] = []  # each step since the last report
+        self.reported_at = self.saved_at = self.tally.seconds
+
+    @property
+    def spent(self) -> float:
+        return budget_spent(self.config, self.tally, self.epoch_pairs)
+
+    @property
+    def out_of_patience(self) -> bool:
+        return 0 < self.config.patience <= self.tally.validations_since_best
+
+    @property
+    def finished(self) -> bool:
+        return self.spent >= 1 or self.out_of_patience
+
+    def run(self) -> int:
+        tally = self.tally
+        if self.plan.save:
+            self.ranks.on_first(self.export)  # in case the last process died just after its save
+        if self.finished:
+            log.info("%s has already finished. Raise its budget to go on.", self.folder.path)
+            return 0
+        log.info(
+            "%s %s parameters on %s, with %d rank(s).",
+            f"Resuming at step {tally.step} with" if tally.step else "Training",
+            f"{self.model.network.count_parameters():,}",
+            self.ranks.device.type,
+            self.ranks.size,
+        )
+        if signal_number := self.take_steps():
+            log.info("Stopped and saved at step %d. The same command resumes.", tally.step)
+            return 128 + signal_number
+        if self.out_of_patience:
+            log.info("Stopping early: %d validations brought no gain.", self.config.patience)
+        assert tally.best_validation
+        log.info(
+            "Finished %d steps in %s. The best model, with validation BLEU %.2f, is in %s",
+            *(tally.step, _clock(tally.seconds), tally.best_validation["valid_bleu"]),
+            self.folder.best,
+        )
+        return 0
+
+    def take_steps(self) -> int:
+        """Train until the run is finished, or a signal comes. Returns its number, or 0."""
+        config, tally = self.config, self.tally
+        feed = updates(self.corpus, config, self.ranks, Position(*tally.position))
+        zero = time.monotonic() - tally.seconds
+        with noting_signals() as signals, closing(feed), Progress("Training", 1) as bar:
+            while not self.finished:
+                before = self.spent
+                self.step(next(feed))
+                now = time.monotonic() - zero
+                stop, tally.seconds = self.ranks.maximum(max(signals, default=0), now)
+
+                validate = self.spent >= 1 or (
+                    tally.step % config.valid_every == 0
+                    if config.valid_every
+                    else int(self.spent * VALIDATIONS) > int(before * VALIDATIONS)
+                )
+                overdue = tally.seconds - self.saved_at >= 60 * config.save_minutes
+                if stop or validate or overdue or tally.step % REPORT_EVERY == 0:
+                    self.report(bar)
+                if validate:
+                    self.validate()
+                if stop or validate or overdue:
+                    self.ranks.on_first(self.save)
+                    self.saved_at = tally.seconds
+                    (self.reported_at,) = self.ranks.maximum(time.monotonic() - zero)
+                if stop and not self.finished:
+                    return int(stop)
+        return 0
+
+    def step(self, update: Update) -> None:
+        tally = self.tally
+        self.rate = learning_rate(self.config, tally.step, self.spent)
+        dropout = dropout_rate(self.config, update.position.epoch)
+        outcome = self.learner.step(update, tally.step, self.rate, dropout)
+        self.recent.append((outcome, update.tokens))
+        tally.step += 1
+        tally.pairs += update.pairs
+        tally.tokens += update.tokens
+        tally.position = update.position
+
+    def entry(self, **figures: float) -> dict[str, float]:
+        epoch = round(self.tally.pairs / self.epoch_pairs, 4)
+        seconds = round(self.tally.seconds, 2)
+        return {"step": self.tally.step, "epoch": epoch, "seconds": seconds, **figures}
+
+    def report(self, bar: Progress) -> None:
+        outcomes, counts = zip(*self.recent, strict=True)
+        self.recent = []
+        losses, taken = torch.stack(outcomes).cpu().T
+        if not taken.all():
+            log.warning("Skipped %d step(s) whose gradient was not finite.", (taken == 0).sum())
+            # A run too short for MAX_FAILURES has failed if it ends without one good step.
+            limit = min(MAX_FAILURES, self.tally.step) if self.spent >= 1 else MAX_FAILURES
+            if self.learner.failures >= limit:
+                raise NmtGruError(
+                    f"Training has diverged: the last {self.learner.failures:.0f} gradients were "
+                    "not finite. What was saved is intact. Lower train.learning_rate and run again."
+                )
+        if not taken.any():
+            return
+        loss = sum(self.ranks.gather(float(losses.sum()))) / float(taken @ torch.Tensor(counts))
+        speed = sum(counts) / max(self.tally.seconds - self.reported_at, 1e-6)
+        self.reported_at = self.tally.seconds
+        entry = self.entry(train_loss=loss, learning_rate=self.rate, tokens_per_second=round(speed))
+        if self.ranks.first:
+            self.monitor.record(entry)
+        left = _clock(self.tally.seconds * max(0, 1 / self.spent - 1))
+        status = f"step {self.tally.step}, loss {loss:.3f}, {speed:,.0f} tokens/s, {left} left"
+        bar.update(self.spent, status)
+
+    def validate(self) -> None:
+        tally, result = self.tally, self.validator()
+        entry = tally.last_validation = self.entry(valid_loss=result.loss, valid_bleu=result.bleu)
+        best = tally.best_validation
+        # Early in a run BLEU is 0 throughout, and the loss decides.
+        better = not best or (result.bleu, -result.loss) > (best["valid_bleu"], -best["valid_loss"])
+        tally.best_validation = entry if better else best
+        tally.validations_since_best = 0 if better else tally.validations_since_best + 1
+        if self.ranks.first:
+            self.monitor.validated(entry, better, self.corpus.valid, result.translations)
+
+    def save(self) -> None:
+        self.folder.save(self.learner.state(), self.tally, self.corpus.manifest.content_sha256)
+        self.export()
+
+    def export(self) -> None:
+        card = model_card(self.model, self.plan.config, self.corpus, self.tally)
+        save_model(self.model, self.folder.last, card)
+        if self.tally.best_validation and self.tally.best_validation["step"] == self.tally.step:
+            save_model(self.model, self.folder.best, card)
+
+
+@contextmanager
+def noting_signals() -> Iterator[list[int]]:
+    """Note Ctrl-C and SIGTERM instead of dying of them, so that the step can end and be saved."""
+    noted: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda received, _: noted.append(received))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield noted
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))

@@ -1,0 +1,80 @@
+"""The output layer and label-smoothed cross-entropy, fused with their gradient.
+
+The logits [N, V] are by far the largest tensor of a step. The gradient of the loss with respect to
+them is just p - q, for the smoothed target distribution q. So the forward pass turns the logits
+into that gradient in place, a few cache-sized rows at a time, and keeps nothing of size [N, V].
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import linear
+
+from nmt_gru.model.batch import Batch
+from nmt_gru.model.ops import product_dtype
+from nmt_gru.model.seq2seq import Seq2Seq
+
+CACHED_LOGITS = 1 << 18
+
+
+class Objective(nn.Module):
+    """The network with its loss, so that DDP sees every use of a weight in one forward pass."""
+
+    def __init__(self, network: Seq2Seq, smoothing: float) -> None:
+        super().__init__()
+        self.network = network
+        self.smoothing = smoothing
+
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The smoothed loss and the plain negative log-likelihood, each summed over tokens."""
+        network = self.network
+        x = network(batch.source, batch.lengths, batch.previous, batch.real)
+        return cross_entropy(x, network.G_l, network.output_bias, batch.labels, self.smoothing)
+
+
+def cross_entropy(
+    x: Tensor, weight: Tensor, bias: Tensor, labels: Tensor, smoothing: float
+) -> tuple[Tensor, Tensor]:
+    dtype = product_dtype(x)
+    with torch.autocast(x.device.type, enabled=False):
+        return FusedCrossEntropy.apply(x, weight, bias, labels, smoothing, dtype)
+
+
+class FusedCrossEntropy(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        x: Tensor,  # [N, E]
+        weight: Tensor,  # [V, E]
+        bias: Tensor,  # [V]
+        labels: Tensor,  # [N]
+        smoothing: float,
+        dtype: torch.dtype,
+    ) -> tuple[Tensor, Tensor]:
+        V, exact = len(weight), x.dtype
+        mean_logit = x @ weight.mean(0) + bias.mean()
+        x, weight, labels = x.to(dtype), weight.to(dtype), labels[:, None]
+        logits = linear(x, weight, bias.to(dtype))
+        label_logit = logits.gather(1, labels)[:, 0].to(exact)
+
+        rows = len(x) if x.is_cuda else max(1, CACHED_LOGITS // V)
+        d_bias = torch.zeros_like(bias)
+        label_probs = []
+        for chunk, label in zip(logits.split(rows), labels.split(rows), strict=True):
+            p = torch.softmax(chunk, 1, dtype=exact)
+            label_probs.append(p.gather(1, label))
+            p.scatter_(1, label, label_probs[-1] - (1 - smoothing)).sub_(smoothing / V)
+            d_bias += p.sum(0)
+            chunk.copy_(p)
+        d_logits = logits
+        ctx.save_for_backward((d_logits @ weight).to(exact), (d_logits.T @ x).to(exact), d_bias)
+
+        nll = -torch.cat(label_probs)[:, 0].clamp_(min=torch.finfo(exact).tiny).log_()
+        loss, nll = (nll + smoothing * (label_logit - mean_logit)).sum(), nll.sum()
+        ctx.mark_non_differentiable(nll)
+        return loss, nll
+
+    @staticmethod
+    def backward(ctx: Any, d_loss: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+        return *(gradient * d_loss for gradient in ctx.saved_tensors), None, None, None

@@ -1,0 +1,84 @@
+"""Batched beam search, in NumPy, for any model that can step and reorder.
+
+Each step extends every beam by its best few tokens and ranks a sentence's candidates together.
+Those among the best `beam` that end the sentence are set aside as finished, and the best `beam`
+that do not end it go on. A sentence leaves the batch as soon as it is done.
+"""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from nmt_gru.text.tokenizer import BOS, EOS
+from nmt_gru.translation.spelling import MUST_END, START, Spelling
+
+
+class Steps(Protocol):
+    def step(self, tokens: np.ndarray, rules: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Read tokens [B, K]; return the log-probabilities and ids [B, K, k] of what may follow."""
+
+    def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
+        """Keep `sentences` [B'], whose new beams go on from the old ones `parents` [B', K']."""
+
+
+class Hypothesis(NamedTuple):
+    tokens: list[int]  # without EOS
+    log_prob: float  # with EOS
+    score: float  # log_prob / length ** length_penalty
+    capped: bool  # ended by its length cap
+
+
+def beam_search(
+    model: Steps, spelling: Spelling, caps: np.ndarray, beam: int, length_penalty: float = 1.0
+) -> list[list[Hypothesis]]:
+    """Each sentence's `beam` best hypotheses, best first, of at most `caps` [B] tokens."""
+    B = len(caps)
+    finished: list[list[Hypothesis]] = [[] for _ in range(B)]
+    # One row for each sentence that is still being searched:
+    sentences = np.arange(B)
+    finished_count = np.zeros(B, int)
+    best_finished = np.full(B, -np.inf)
+    log_probs = np.zeros((B, 1))  # [B, K]; -inf marks an empty beam
+    prefixes = np.full((B, 1, 1), BOS)  # [B, K, length]
+    rules = np.full((B, 1), START)  # [B, K]
+
+    while len(sentences):
+        length = prefixes.shape[2]  # of a hypothesis that ends now, EOS included
+        penalty = length**length_penalty
+        capped = length > caps[sentences]
+        rules[capped] = MUST_END
+        next_log_probs, next_tokens = model.step(prefixes[:, :, -1], rules, beam)
+
+        # Each beam can end in one way only, so 2 * beam candidates leave `beam` that go on.
+        row = np.arange(len(sentences))[:, None]
+        totals = (log_probs[:, :, None] + next_log_probs).reshape(len(row), -1)
+        ranked = np.argsort(-totals, axis=1, kind="stable")[:, : 2 * beam]
+        parents, choices = np.divmod(ranked, next_tokens.shape[2])
+        totals, tokens = totals[row, ranked], next_tokens[row, parents, choices]
+
+        ends = tokens == EOS
+        for b, k in np.argwhere((ends & np.isfinite(totals))[:, :beam]).tolist():
+            total = float(totals[b, k])
+            prefix = prefixes[b, parents[b, k], 1:].tolist()
+            finished[sentences[b]].append(
+                Hypothesis(prefix, total, total / penalty, bool(capped[b]))
+            )
+            finished_count[b] += 1
+            best_finished[b] = max(best_finished[b], total / penalty)
+        totals[ends] = -np.inf
+
+        # Go on while hypotheses are missing, or an open one is still ahead of all finished ones.
+        best_open = totals.max(axis=1) / penalty
+        hopeful = (finished_count < beam) | (best_open > best_finished)
+        kept = np.flatnonzero(hopeful & np.isfinite(best_open))
+        row = kept[:, None]
+        going_on = np.argsort(ends[kept], axis=1, kind="stable")[:, :beam]
+        log_probs, tokens, parents = (a[row, going_on] for a in (totals, tokens, parents))
+        prefixes = np.concatenate((prefixes[row, parents], tokens[:, :, None]), axis=2)
+        rules = spelling.after[rules[row, parents], tokens]
+        sentences, finished_count, best_finished = (
+            a[kept] for a in (sentences, finished_count, best_finished)
+        )
+        model.reorder(kept, parents)
+
+    return [sorted(found, key=lambda h: -h.score)[:beam] for found in finished]

@@ -1,0 +1,72 @@
+"""Which token may follow which, so that any model's output is one non-blank line of valid text.
+
+A vocabulary with byte tokens lets a model write a line break or half a character. The rules here
+form a small automaton that the search steps along with each beam. It forbids only what the
+tokeniser never produces, so a well-trained model does not notice it.
+"""
+
+import codecs
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from nmt_gru.text.normalize import normalize
+from nmt_gru.text.tokenizer import BYTES, EOS, Tokenizer
+
+START, IN_TEXT, AFTER_SPACE, MUST_END = range(4)  # later rules are inside a character
+FORBIDDEN = -1
+REPLACEMENT_CHARACTER = "\ufffd"
+
+
+class Spelling(NamedTuple):
+    masks: np.ndarray  # [rules, V]: 0 where the rule allows the token, else -inf
+    after: np.ndarray  # [rules, V]: the rule that holds after that token
+
+
+def spelling_rules(tokenizer: Tokenizer) -> Spelling:
+    first_bytes, *later_bytes = _byte_rules()
+    after = np.full((MUST_END + 1 + len(later_bytes), len(tokenizer)), FORBIDDEN)
+    pieces = [piece.decode() for piece in tokenizer.spellings[BYTES.stop :]]
+    after[:MUST_END, BYTES.stop :] = [
+        AFTER_SPACE if piece == " " else FORBIDDEN if REPLACEMENT_CHARACTER in piece else IN_TEXT
+        for piece in pieces
+    ]
+    after[AFTER_SPACE, BYTES.stop :][[piece[0] == " " for piece in pieces]] = FORBIDDEN
+    after[:MUST_END, BYTES] = first_bytes
+    after[MUST_END + 1 :, BYTES] = later_bytes
+    after[[IN_TEXT, MUST_END], EOS] = MUST_END
+    masks = np.where(after == FORBIDDEN, -np.inf, 0).astype(np.float32)
+    return Spelling(masks, np.where(after == FORBIDDEN, MUST_END, after))
+
+
+@cache
+def _byte_rules() -> list[tuple[int, ...]]:
+    """The rule after each of the 256 bytes: between characters, and then within one."""
+    # No character beyond U+3000 is blank, but for these two.
+    unwanted = [chr(c) for c in range(0x3001) if not chr(c).isprintable() and not normalize(chr(c))]
+    banned = {char.encode() for char in (*unwanted, " ", "\ufeff", REPLACEMENT_CHARACTER)}
+    # After these bytes, UTF-8 or the list above rules out some of what could follow.
+    special = {code[:n] for code in banned for n in range(1, len(code))}
+    special |= {b"\xe0", b"\xed", b"\xf0", b"\xf4"}
+    rules: dict[bytes | int, int] = {}  # a special prefix, or else the count of missing bytes
+    prefixes = [b""]
+
+    def rule_after(prefix: bytes) -> int:
+        try:
+            complete = codecs.utf_8_decode(prefix)[0]
+        except UnicodeDecodeError:
+            return FORBIDDEN
+        if complete:
+            return FORBIDDEN if prefix in banned else IN_TEXT
+        if b"\xed\xa0" <= prefix < b"\xee":  # a surrogate, which the codec notices only later
+            return FORBIDDEN
+        size = 2 + (prefix[0] >= 0xE0) + (prefix[0] >= 0xF0)
+        key = prefix if prefix in special else size - len(prefix)
+        if key not in rules:
+            rules[key] = MUST_END + len(prefixes)
+            prefixes.append(prefix)
+        return rules[key]
+
+    # `prefixes` grows as new rules are met.
+    return [tuple(rule_after(prefix + bytes([b])) for b in range(256)) for prefix in prefixes]

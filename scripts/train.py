@@ -1,0 +1,6 @@
+"""`nmt-gru train` as a script, for torchrun."""
+
+from nmt_gru.cli.app import main
+
+if __name__ == "__main__":
+    main(["train"])
