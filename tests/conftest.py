@@ -1,0 +1,38 @@
+import os
+
+# Before torch is imported: tests run side by side, and none may reach the real Hub.
+os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["HF_HUB_OFFLINE"] = "1"
+
+import pytest
+
+from nmt_gru.text.tokenizer import train_tokenizer
+from tests.support import call, make_pairs, train_arguments, write_aligned
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_hub_cache(tmp_path_factory):
+    os.environ["HF_HOME"] = str(tmp_path_factory.mktemp("hub"))
+
+
+@pytest.fixture(scope="session")
+def tokenizer():
+    return train_tokenizer((text for pair in make_pairs(300) for text in pair), 400)
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """A folder with the line-aligned files train, valid and test."""
+    folder = tmp_path_factory.mktemp("corpus")
+    pairs = make_pairs(1100)
+    for split, rows in (("train", pairs[:1000]), ("valid", pairs[1000:1020]), ("test", pairs[1020:])):
+        write_aligned(folder / split, rows)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(corpus, tmp_path_factory):
+    """The run folder of a `cho` model that has learnt the toy language. Tests only read it."""
+    out = tmp_path_factory.mktemp("trained") / "run"
+    call(*train_arguments(corpus, out), "--steps", 250).succeeded()
+    return out

@@ -1,0 +1,115 @@
+import logging
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from nmt_gru import NmtGruError, Translator
+from nmt_gru.model.folder import Model
+from nmt_gru.text.tokenizer import BYTES, EOS
+from nmt_gru.translation.clauses import MAX_TOKENS, cut_at_clauses
+from tests.support import ARCHITECTURES, WORDS, random_network, toy_translation
+
+
+@pytest.fixture(params=ARCHITECTURES)
+def preferring(request, tokenizer):
+    """Makes a translator from a random network with some tokens' biases changed."""
+
+    def make(biases=(), seed=0):
+        network = random_network(request.param, vocab_size=len(tokenizer), seed=seed)
+        for token, bias in dict(biases).items():
+            network.output_bias.data[token] += bias
+        return Translator(Model(network, tokenizer, "en", "fr"))
+
+    return make
+
+
+@pytest.fixture
+def warnings(caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("nmt_gru"), "propagate", True)
+    return caplog
+
+
+def test_batch_size_and_order_change_nothing(preferring):
+    rng, translator = random.Random(0), preferring({EOS: 1.5})
+    lines = [" ".join(rng.choices(list(WORDS), k=k)) for k in [1, 60, *rng.sample(range(60), 38)]]
+    expected = translator.translate(lines)
+    assert translator.translate(lines[::-1]) == expected[::-1]
+    for size in (1, 7):
+        groups = [lines[start : start + size] for start in range(0, 40, size)]
+        assert [text for group in groups for text in translator.translate(group)] == expected
+
+
+@pytest.mark.parametrize("n", [5, 6])
+def test_n_best_are_distinct_and_best_first(preferring, n):
+    (found,) = preferring().n_best("Yes.", n, beam=5)
+    assert len(set(found)) == n
+    assert [t.score for t in found] == sorted((t.score for t in found), reverse=True)
+
+
+@pytest.mark.parametrize("favourite", [b"", b"\n", b"\r", b" ", b"\xc3", b"\xa9", b"\xe2\x80\xa8", b"\xef\xbf\xbd"])
+@pytest.mark.parametrize("beam", [1, 5])
+def test_any_model_writes_one_valid_line_that_is_not_blank(preferring, favourite, beam):
+    translator = preferring({BYTES[byte]: 50 for byte in favourite} or {EOS: 50})
+    for found in translator.n_best(["red door", "?"], beam, beam=beam):
+        for translation in found:
+            assert translation.text.strip() and "\ufffd" not in translation.text
+            assert len(translation.text.splitlines()) == 1
+
+
+def test_a_model_that_never_ends_is_capped_and_reported(preferring, tokenizer, warnings):
+    (door,) = tokenizer.encode(["door"])[0]
+    found = preferring({door: 50}).translate(["red", "red " * 20])
+    assert [len(text.split()) for text in found] == [12, 50]
+    assert "2 translation(s) hit the length cap" in warnings.text
+
+
+def test_a_diverged_model_is_an_error(preferring):
+    with pytest.raises(NmtGruError, match="diverged"):
+        preferring({EOS: float("nan")}).translate(["red"])
+
+
+def test_the_python_interface(trained):
+    translator = Translator.load(trained)
+    assert (translator.src, translator.tgt) == ("en", "fr")
+    assert translator.translate(["red door", " ", ""]) == ["porte rouge", "", ""]
+    assert translator.translate("red door") == "porte rouge"  # not a list of characters
+    assert translator.translate([]) == []
+    right, wrong = translator.score(["red door"] * 2, ["porte rouge", "rouge porte"])
+    assert wrong < right - 1
+    assert translator.n_best("red door", 1)[0][0].score == pytest.approx(right / 3, abs=1e-4)
+    with pytest.raises(TypeError, match="NoneType"):
+        translator.translate([None])
+    with pytest.raises(NmtGruError, match="from 1 to 200"):
+        translator.translate("red", beam=0)
+    with pytest.raises(NmtGruError, match="2 sources and 1 targets"):
+        translator.score(["a", "b"], ["c"])
+
+
+def test_threads_can_share_a_translator(trained):
+    translator, lines = Translator.load(trained), [f"{word} door" for word in WORDS] * 3
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(translator.translate, lines)) == translator.translate(lines)
+
+
+def test_the_model_needs_c_to_translate(trained, corpus):
+    sources = (corpus / "test.en").read_text().splitlines()
+    translator = Translator.load(trained)
+
+    def accuracy():
+        found = translator.translate(sources)
+        return sum(t == toy_translation(s) for s, t in zip(sources, found, strict=True)) / len(found)
+
+    assert accuracy() > 0.8
+    translator._model.network.decoder.V.register_forward_hook(lambda _, __, c: c * 0)
+    assert accuracy() < 0.05
+
+
+@pytest.mark.parametrize("text", ["one two three, " * 200, "red " * 3000, "é🍰" * 2000])
+def test_a_long_line_is_cut_without_loss(tokenizer, text):
+    (tokens,) = tokenizer.encode([text.strip()])
+    parts = list(cut_at_clauses(tokens, tokenizer))
+    assert max(map(len, parts)) <= MAX_TOKENS
+    texts = [tokenizer.decode(part) for part in parts]
+    assert "".join(texts).replace(" ", "") == text.replace(" ", "")
+    assert "," not in text or all(part.endswith(",") for part in texts)
