@@ -8,6 +8,7 @@ import difflib
 import math
 import tomllib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -160,12 +161,15 @@ def parse_assignments(assignments: Sequence[str]) -> Changes:
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not equals:
             raise NmtGruError(f"--set takes SECTION.KEY=VALUE, not {assignment!r}.")
-        try:
-            value = tomllib.loads(f"value = {text.lower()}")["value"]
-        except tomllib.TOMLDecodeError:
-            value = text.lower()  # a word without quotes
-        changes[key] = checked(key, value)
+        changes[key] = checked(key, _value(text.strip("\"'").lower()))
     return changes
+
+
+def _value(text: str) -> Any:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return {"true": True, "false": False}.get(text, text)
 
 
 def read_config(path: Path) -> tuple[str | None, Changes]:

@@ -59,7 +59,7 @@ def check_own_folder(folder: Path, names: Collection[str], marks: Collection[str
     clashes = [name for name in names if (folder / name).exists()]
     if clashes and not any((folder / mark).exists() for mark in marks):
         raise NmtGruError(
-            f"{folder} already holds {clashes[0]}, which would be overwritten. Choose another --out."
+            f"{folder} holds {clashes[0]}, which would be overwritten. Choose another --out."
         )
 
 

@@ -25,7 +25,11 @@ def corpus(tmp_path_factory):
     """A folder with the line-aligned files train, valid and test."""
     folder = tmp_path_factory.mktemp("corpus")
     pairs = make_pairs(1100)
-    for split, rows in (("train", pairs[:1000]), ("valid", pairs[1000:1020]), ("test", pairs[1020:])):
+    for split, rows in (
+        ("train", pairs[:1000]),
+        ("valid", pairs[1000:1020]),
+        ("test", pairs[1020:]),
+    ):
         write_aligned(folder / split, rows)
     return folder
 
@@ -35,4 +39,11 @@ def trained(corpus, tmp_path_factory):
     """The run folder of a `cho` model that has learnt the toy language. Tests only read it."""
     out = tmp_path_factory.mktemp("trained") / "run"
     call(*train_arguments(corpus, out), "--steps", 250).succeeded()
+    return out
+
+
+@pytest.fixture(scope="session")
+def trained_attention(corpus, tmp_path_factory):
+    out = tmp_path_factory.mktemp("trained") / "attention"
+    call(*train_arguments(corpus, out, preset="attention-tiny"), "--steps", 100).succeeded()
     return out

@@ -25,9 +25,9 @@ for command in (
     train.train,
     info.info,
 ):
-    app.command()(command)
+    app.command()(console()(command))  # or typer would count a closed pipe as a failure
 
 
 def main(command: Sequence[str] = ()) -> None:
-    with console():
+    with console():  # for mistakes in the options
         app([*command, *sys.argv[1:]], prog_name="nmt-gru")

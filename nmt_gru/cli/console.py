@@ -1,4 +1,4 @@
-"""How every command speaks: results on stdout, the log on stderr, and no traceback for a mistake."""
+"""How commands speak: results on stdout, the log on stderr, and no traceback for a mistake."""
 
 import io
 import logging

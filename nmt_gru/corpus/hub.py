@@ -104,7 +104,7 @@ class DataSet(Source):
             return question()
         except Exception as error:
             cure = (
-                f"For line-aligned files in that folder, give their prefix, as in {self.path}/train."
+                f"For line-aligned files in it, give their prefix, as in {self.path}/train."
                 if self.local
                 else "Check the name and the network."
             )

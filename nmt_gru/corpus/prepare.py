@@ -107,7 +107,8 @@ class Preparation:
             chunks = _tokenize(spool, keep, tokenizer)
             store.write_store(self.folder, manifest, tokenizer, valid, chunks)
         finally:
-            spool.unlink(missing_ok=True)
+            spool.write_bytes(b"")  # frees the disk, but still marks the folder as unfinished
+        spool.unlink()
         corpus = store.Corpus(self.folder)
         _report(corpus)
         return corpus

@@ -51,7 +51,7 @@ def read_jsonl(path: Path, src: str, tgt: str, encoding: str) -> Iterator[Pair]:
             record = decoder.decode(line)
         except json.JSONDecodeError as error:
             raise NmtGruError(
-                f"{path}, line {number}: not valid JSON ({error.msg}). Each line must be one record."
+                f"{path}, line {number}: not valid JSON ({error.msg}). A line must be one record."
             ) from None
         if seen_pair and isinstance(record, dict):  # writers often leave out a missing side
             record = _with_both_sides(record, src, tgt)

@@ -35,7 +35,7 @@ class Stepper:
 
     @torch.inference_mode()
     def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
-        """Keep only `sentences` [B'], whose new beams go on from the old ones `parents` [B', K']."""
+        """Keep `sentences` [B'], whose new beams go on from the old ones `parents` [B', K']."""
         B = self.states[0].size(1)
         rows = self.tensor((parents.T * B + sentences).ravel())
         self.states = [

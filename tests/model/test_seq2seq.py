@@ -48,7 +48,9 @@ def test_padding_changes_neither_scores_nor_gradients(architecture, cell, bidire
     alone = torch.cat([log_probs(network, [s], [t]) for s, t in zip(sources, targets, strict=True)])
     torch.testing.assert_close(together, alone)
     # `grad` raises if a weight is unused, which DDP would not forgive either.
-    gradients = [torch.autograd.grad(x.sum(), list(network.parameters())) for x in (together, alone)]
+    gradients = [
+        torch.autograd.grad(x.sum(), list(network.parameters())) for x in (together, alone)
+    ]
     torch.testing.assert_close(*gradients)
 
 
@@ -74,7 +76,9 @@ def test_attention_is_torchs_scaled_dot_product():
     source = network.encoder(torch.randn(5, 2, 8), torch.tensor([5, 2]))
     parts = attention.query(q), attention.key(source.states), attention.value(source.states)
     heads = [part.view(-1, 2, 2, 6).permute(1, 2, 0, 3) for part in parts]
-    expected = torch.nn.functional.scaled_dot_product_attention(*heads, source.real.T[:, None, None])
+    expected = torch.nn.functional.scaled_dot_product_attention(
+        *heads, source.real.T[:, None, None]
+    )
     found = attention(q, attention.remember(source))
     torch.testing.assert_close(found, expected.permute(2, 0, 1, 3).flatten(2))
 

@@ -16,7 +16,8 @@ def random_texts(count):
 
 
 @pytest.mark.parametrize(
-    "text", ["10⁶ m², 1½ l", "好，走吧！", "🍰", "a </s> <s> <unk> <span0> <0x0A>", "▁a ▁ b▁", "👩‍🔬"]
+    "text",
+    ["10⁶ m², 1½ l", "好，走吧！", "🍰", "a </s> <s> <unk> <span0> <0x0A>", "▁a ▁ b▁", "👩‍🔬"],
 )
 def test_text_survives(tokenizer, text):
     (tokens,) = tokenizer.encode([normalize(text)])

@@ -42,7 +42,9 @@ def test_a_wide_beam_equals_exhaustive_search(architecture, penalty):
 def test_beam_one_is_greedy(architecture, seed):
     network = random_network(architecture, vocab_size=7, seed=seed)
     for source, (found,) in zip(SOURCES, search(network, [8] * 3, 1), strict=True):
-        memory, states = network.encode(torch.tensor([[*source, EOS]]).T, torch.tensor([len(source) + 1]))
+        memory, states = network.encode(
+            torch.tensor([[*source, EOS]]).T, torch.tensor([len(source) + 1])
+        )
         tokens = [2]
         while len(tokens) <= 8:
             o, _ = network.decode(torch.tensor([tokens]).T, memory, states)

@@ -30,8 +30,9 @@ def warnings(caplog, monkeypatch):
     return caplog
 
 
-def test_batch_size_and_order_change_nothing(preferring):
-    rng, translator = random.Random(0), preferring({EOS: 1.5})
+@pytest.mark.parametrize("model", ["trained", "trained_attention"])
+def test_batch_size_and_order_change_nothing(request, model):
+    rng, translator = random.Random(0), Translator.load(request.getfixturevalue(model))
     lines = [" ".join(rng.choices(list(WORDS), k=k)) for k in [1, 60, *rng.sample(range(60), 38)]]
     expected = translator.translate(lines)
     assert translator.translate(lines[::-1]) == expected[::-1]
@@ -47,7 +48,9 @@ def test_n_best_are_distinct_and_best_first(preferring, n):
     assert [t.score for t in found] == sorted((t.score for t in found), reverse=True)
 
 
-@pytest.mark.parametrize("favourite", [b"", b"\n", b"\r", b" ", b"\xc3", b"\xa9", b"\xe2\x80\xa8", b"\xef\xbf\xbd"])
+@pytest.mark.parametrize(
+    "favourite", [b"", b"\n", b"\r", b" ", b"\xc3", b"\xa9", b"\xe2\x80\xa8", b"\xef\xbf\xbd"]
+)
 @pytest.mark.parametrize("beam", [1, 5])
 def test_any_model_writes_one_valid_line_that_is_not_blank(preferring, favourite, beam):
     translator = preferring({BYTES[byte]: 50 for byte in favourite} or {EOS: 50})
@@ -98,7 +101,9 @@ def test_the_model_needs_c_to_translate(trained, corpus):
 
     def accuracy():
         found = translator.translate(sources)
-        return sum(t == toy_translation(s) for s, t in zip(sources, found, strict=True)) / len(found)
+        return sum(t == toy_translation(s) for s, t in zip(sources, found, strict=True)) / len(
+            found
+        )
 
     assert accuracy() > 0.8
     translator._model.network.decoder.V.register_forward_hook(lambda _, __, c: c * 0)

@@ -1,0 +1,107 @@
+import shutil
+
+import pytest
+import safetensors.torch
+import torch
+
+from nmt_gru import Translator
+from nmt_gru.model.seq2seq import Seq2Seq
+from nmt_gru.training.learner import Learner
+from tests.support import (
+    CELLS,
+    call,
+    make_pairs,
+    metrics,
+    snapshot,
+    train_arguments,
+    weights,
+    write_aligned,
+)
+
+
+def test_a_run_shows_its_work(trained):
+    losses, scores = metrics(trained, "train_loss"), metrics(trained, "valid_bleu")
+    assert losses[max(losses)] < losses[min(losses)] / 5
+    assert len(scores) == 5 and max(scores.values()) > 80
+    assert (trained / "curves.png").read_bytes().startswith(b"\x89PNG")
+    assert f"BLEU {max(scores.values()):.2f}" in (trained / "best" / "README.md").read_text()
+
+
+@pytest.mark.parametrize("cell", CELLS)
+def test_every_cell_learns(corpus, tmp_path, cell):
+    settings = f"model.cell={cell}", "train.valid_every=20"
+    arguments = train_arguments(corpus, tmp_path, *settings, preset="attention-tiny")
+    assert "    -> " in call(*arguments, "--steps", 40).succeeded().err  # sample translations
+    assert metrics(tmp_path, "valid_loss")[40] < 1.8  # a guess among 8 words and EOS costs 2.2
+
+
+def test_odd_validation_rows_do_not_stop_a_run(corpus, tmp_path):
+    data = shutil.copytree(corpus, tmp_path / "data")
+    write_aligned(
+        data / "valid", [("", "rouge"), ("red", ""), ("red door " * 1000, "porte " * 2000)]
+    )
+    call(*train_arguments(data, tmp_path / "run"), "--steps", 1).succeeded()
+    assert 0 < metrics(tmp_path / "run", "valid_loss")[1] < 20
+
+
+def test_early_stopping(corpus, tmp_path):
+    settings = "train.learning_rate=0", "train.valid_every=2", "train.patience=3"
+    arguments = *train_arguments(corpus, tmp_path, *settings), "--steps", 100
+    assert "Stopping early" in call(*arguments).succeeded().err
+    assert list(metrics(tmp_path, "valid_loss")) == [2, 4, 6, 8]
+    assert "already finished" in call(*arguments).succeeded().err
+
+
+def test_the_saved_model_is_the_moving_average(corpus, tmp_path, monkeypatch):
+    history, step = [], Learner.step
+
+    def step_and_note(learner, *arguments):
+        outcome = step(learner, *arguments)
+        history.append(learner.network.G_r.weight.detach().clone())
+        return outcome
+
+    monkeypatch.setattr(Learner, "step", step_and_note)
+    settings = "train.average=0.5", "train.valid_every=100", "train.decay=0"
+    call(*train_arguments(corpus, tmp_path, *settings), "--steps", 30).succeeded()
+    expected = sum(0.5 ** (age + 1) * weight for age, weight in enumerate(reversed(history)))
+    saved = safetensors.torch.load(weights(tmp_path / "last"))["G_r.weight"]
+    torch.testing.assert_close(saved, expected)
+
+
+def test_init_from_keeps_the_vocabulary_and_weights_but_not_the_schedule(trained, tmp_path):
+    before = snapshot(trained)
+    data = write_aligned(tmp_path / "t", [(f"{s} zebra", f"zèbre {t}") for s, t in make_pairs(200)])
+    common = "train", "--data", data, "--src", "en", "--tgt", "fr", "--init-from", trained
+    call(
+        *common, "--out", tmp_path / "a", "--steps", 1, "--set", "train.learning_rate=0"
+    ).succeeded()
+    for name in ("model.safetensors", "tokenizer.model"):
+        assert (tmp_path / "a" / "last" / name).read_bytes() == before[trained / "best" / name]
+    call(*common, "--out", tmp_path / "b", "--epochs", 15).succeeded()
+    assert min(metrics(tmp_path / "b", "step")) < 20
+    assert Translator.load(tmp_path / "b").translate("red door zebra").startswith("zèbre ")
+    call(*common, "--out", tmp_path / "c", "--set", "model.cell=rnn").refused("model.cell")
+    assert snapshot(trained) == before
+
+
+def test_a_corpus_can_be_prepared_for_an_existing_model(trained, tmp_path):
+    data = write_aligned(tmp_path / "t", [(f"{s} zebra", t) for s, t in make_pairs(50)])
+    languages = "--src", "en", "--tgt", "fr"
+    train = "train", "--data", tmp_path / "c", *languages, "--init-from", trained, "--steps", 1
+    call("prepare", "--data", data, *languages, "--out", tmp_path / "c").succeeded()
+    call(*train, "--out", tmp_path / "run").refused("--tokenizer")
+    call("prepare", "--data", data, *languages, "--out", tmp_path / "c", "--tokenizer", trained)
+    call(*train, "--out", tmp_path / "run").succeeded()
+
+
+def test_running_out_of_memory_names_the_option(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(Seq2Seq, "forward", lambda *_: torch.empty(2**58))
+    call(*train_arguments(corpus, tmp_path), "--steps", 1).refused("train.device_tokens")
+
+
+def test_tensorboard_gets_the_metrics(corpus, tmp_path):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    call(*train_arguments(corpus, tmp_path, "train.tensorboard=true"), "--steps", 2).succeeded()
+    board = events.EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    found = {event.step: event.value for event in board.Scalars("valid_loss")}
+    assert found == pytest.approx(metrics(tmp_path, "valid_loss"))

@@ -1,0 +1,147 @@
+import errno
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from nmt_gru import Translator
+from nmt_gru.files import locked
+from nmt_gru.training.loop import Trainer
+from tests.support import (
+    call,
+    make_pairs,
+    metrics,
+    snapshot,
+    train_arguments,
+    weights,
+    write_aligned,
+)
+
+SETTINGS = "train.dropout=0.2", "train.valid_every=10", "train.average=0.9"
+
+
+def train(corpus, out, *options, stop_at=None, by=signal.SIGTERM, settings=SETTINGS):
+    step = Trainer.step
+
+    def step_and_signal(trainer, update):
+        step(trainer, update)
+        if trainer.tally.step == stop_at:
+            signal.raise_signal(by)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Trainer, "step", step_and_signal)
+        return call(*train_arguments(corpus, out, *settings), "--steps", 30, *options)
+
+
+@pytest.fixture(scope="module")
+def unbroken(corpus, tmp_path_factory):
+    out = tmp_path_factory.mktemp("unbroken")
+    train(corpus, out).succeeded()
+    assert max(metrics(out, "epoch").values()) > 2
+    return out
+
+
+@pytest.fixture(scope="module")
+def stopped_once(corpus, tmp_path_factory):
+    out = tmp_path_factory.mktemp("stopped")
+    outcome = train(corpus, out, stop_at=13)
+    assert outcome.status == 128 + signal.SIGTERM and "saved at step 13" in outcome.err
+    return out
+
+
+@pytest.fixture
+def stopped(stopped_once, tmp_path):
+    return shutil.copytree(stopped_once, tmp_path / "moved")
+
+
+def assert_same(run, unbroken):
+    for model in ("best", "last"):
+        assert weights(run / model) == weights(unbroken / model)
+    for key in ("valid_loss", "valid_bleu", "learning_rate"):
+        assert metrics(unbroken, key).items() <= metrics(run, key).items()
+
+
+def test_13_and_17_steps_are_30(corpus, stopped, unbroken):
+    outcome = train(corpus, stopped, stop_at=22, by=signal.SIGINT)
+    assert outcome.status == 130 and "Resuming at step 13" in outcome.err
+    train(corpus, stopped).succeeded()
+    assert_same(stopped, unbroken)
+    assert len(list((stopped / "state").iterdir())) == 2
+
+
+@pytest.mark.parametrize("optimizer", ["adamw", "adadelta"])
+def test_every_optimizer_resumes_exactly(corpus, tmp_path, optimizer):
+    settings = (f"train.optimizer={optimizer}", "train.valid_every=100")
+    for out, stop_at in (("a", None), ("b", 3), ("b", None)):
+        train(corpus, tmp_path / out, "--steps", 6, stop_at=stop_at, settings=settings)
+    assert_same(tmp_path / "b", tmp_path / "a")
+
+
+def test_a_deleted_corpus_is_made_again(corpus, stopped, unbroken):
+    shutil.rmtree(stopped / "corpus")
+    assert Translator.load(stopped).translate("red door")
+    train(corpus, stopped).succeeded()
+    assert_same(stopped, unbroken)
+
+
+def test_a_truncated_save_gives_way_to_the_one_before(corpus, stopped, unbroken):
+    os.truncate(max((stopped / "state").iterdir()), 100_000)
+    assert "Resuming at step 10" in train(corpus, stopped).succeeded().err
+    assert_same(stopped, unbroken)
+    for save in (stopped / "state").iterdir():
+        os.truncate(save, 50)
+    train(corpus, stopped).refused(".safetensors is damaged")
+
+
+@pytest.mark.parametrize("victim", [".step-", ".model."])
+def test_a_full_disk_loses_no_save(corpus, stopped, unbroken, monkeypatch, victim):
+    write = Path.write_bytes
+
+    def fill_up(path, content):
+        if path.name.startswith(victim) and 20 in metrics(stopped, "valid_loss"):
+            write(path, content[:1000])
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return write(path, content)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", fill_up)
+        train(corpus, stopped).refused("safetensors", os.strerror(errno.ENOSPC))
+    assert Translator.load(stopped / "last").translate("red door")
+    train(corpus, stopped).succeeded()
+    assert_same(stopped, unbroken)
+
+
+def test_changes_are_applied_or_refused_by_name(corpus, stopped, tmp_path):
+    before = snapshot(stopped)
+    train(corpus, stopped, "--src", "fr", "--tgt", "en").refused("--src")
+    train(corpus, stopped, "--data", corpus / "test").refused("--data")
+    train(corpus, stopped, "--seed", 2).refused("train.seed = 1, not 2")
+    train(corpus, stopped, "--set", "model.cell=lstm").refused("model.cell")
+    train(corpus, stopped, "--preset", "cho-small").refused("--preset cho-tiny")
+    edited = shutil.copytree(corpus, tmp_path / "edited")
+    write_aligned(edited / "train", make_pairs(1000, seed=7))
+    train(edited, stopped).refused("files have changed")
+    assert snapshot(stopped) == before
+
+    log = train(corpus, stopped, "--set", "train.learning_rate=0").succeeded().err
+    assert "train.learning_rate changes from" in log
+    assert metrics(stopped, "learning_rate")[20] == 0
+
+
+def test_a_finished_run_says_so_and_goes_on_with_a_larger_budget(corpus, unbroken, tmp_path):
+    run = shutil.copytree(unbroken, tmp_path / "run")
+    assert "already finished" in train(corpus, run).succeeded().err
+    assert_same(run, unbroken)
+    assert "Finished 32 steps" in train(corpus, run, "--steps", 32).succeeded().err
+
+
+def test_a_second_run_on_one_folder_is_refused(corpus, stopped):
+    with locked(stopped):
+        train(corpus, stopped).refused("in use")
+
+
+def test_a_folder_that_is_not_a_run_is_left_alone(corpus, trained, tmp_path):
+    model = shutil.copytree(trained / "best", tmp_path / "model")
+    train(corpus, model).refused("would be overwritten")
