@@ -60,7 +60,7 @@ class TrainConfig:
     seed: int = number(1, 0, 2**32 - 1)
     batch_tokens: int = number(1000, 1)
     device_tokens: int = number(8000, 1)
-    optimizer: Literal["muon", "adamw", "adadelta"] = "muon"
+    optimizer: Literal["soap", "adamw", "adadelta"] = "soap"
     learning_rate: float | None = number(None, 0)
     warmup_steps: int = number(100, 0)
     decay: float = number(0.7, 0, 1)
@@ -179,7 +179,7 @@ def read_config(path: Path) -> tuple[str | None, Changes]:
     except ValueError as error:
         raise NmtGruError(f"{path} is not valid UTF-8 TOML: {error}.") from None
     preset = table.pop("preset", None)
-    changes = {}
+    changes: Changes = {}
     for name, section in table.items():
         if isinstance(section, dict):
             changes |= {f"{name}.{key}": value for key, value in section.items()}

@@ -68,9 +68,9 @@ def compare(
 
 
 def _bootstrap(name: str, metric: Any, systems: Sequence[Lines], results: list[Result]) -> None:
-    named = [(str(index), system.lines) for index, system in enumerate(systems)]
-    _, columns = PairedTest(named, {name: metric}, None, test_type="bs", n_samples=RESAMPLES)()
-    _, tests = columns.values()
+    named: Any = [(str(index), system.lines) for index, system in enumerate(systems)]
+    paired: Any = PairedTest(named, {name: metric}, None, test_type="bs", n_samples=RESAMPLES)
+    _, tests = paired()[1].values()
     for result, test in zip(results, tests, strict=True):
         result.confidence[name] = float(test.ci)
         if result is not results[0]:

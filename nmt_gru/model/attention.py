@@ -18,7 +18,7 @@ from nmt_gru.errors import NmtGruError
 from nmt_gru.model.decoder import Decoder, Memory, States, maxout
 from nmt_gru.model.encoder import Encoded, layer_norm
 from nmt_gru.model.layer import Layer
-from nmt_gru.model.ops import Dropout, Linear
+from nmt_gru.model.ops import Dropout, Linear, listed
 
 
 class Attention(nn.Module):
@@ -57,8 +57,8 @@ class AttentionDecoder(Decoder):
         E, H, C = config.embedding_size, config.decoder_size, config.context_size
         widths = [E] + [H + C] * (config.decoder_layers - 1)
         self.V = Linear(encoder_size, len(widths) * H)
-        self.layers = nn.ModuleList(Layer(config.cell, width, H) for width in widths)
-        self.norms = nn.ModuleList(layer_norm(config, H) for _ in widths)
+        self.layers = listed(Layer(config.cell, width, H) for width in widths)
+        self.norms = listed(layer_norm(config, H) for _ in widths)
         self.attention = Attention(H, encoder_size, C, config.heads)
         self.O = Linear(H + E + C, 2 * config.maxout_size)
         self.dropout = Dropout(0)

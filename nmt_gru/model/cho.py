@@ -7,13 +7,13 @@ o_t = maxout(O_s s_t + O_y e(y_{t-1}) + O_c c)
 """
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from nmt_gru.config import ModelConfig
 from nmt_gru.model.decoder import Decoder, Memory, States, maxout
 from nmt_gru.model.encoder import Encoded, layer_norm
 from nmt_gru.model.layer import Layer
-from nmt_gru.model.ops import Dropout, Linear
+from nmt_gru.model.ops import Dropout, Linear, listed
 
 
 class ChoDecoder(Decoder):
@@ -23,8 +23,8 @@ class ChoDecoder(Decoder):
         widths = [E] + [H] * (config.decoder_layers - 1)
         self.V = Linear(encoder_size, C)
         self.V_prime = Linear(C, len(widths) * H)
-        self.layers = nn.ModuleList(Layer(config.cell, width, H, C) for width in widths)
-        self.norms = nn.ModuleList(layer_norm(config, H) for _ in widths)
+        self.layers = listed(Layer(config.cell, width, H, C) for width in widths)
+        self.norms = listed(layer_norm(config, H) for _ in widths)
         self.O_sy = Linear(H + E, 2 * config.maxout_size)  # [O_s O_y]
         self.O_c = Linear(C, 2 * config.maxout_size, bias=False)
         self.dropout = Dropout(0)

@@ -1,18 +1,20 @@
 """What the two decoders have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
 from nmt_gru.model.encoder import Encoded
+from nmt_gru.model.layer import Layer
 
 Memory = tuple[Tensor, ...]  # what a decoder keeps of the source; each tensor is [B, ...]
 States = list[Tensor]  # one for each layer
 
 
 class Decoder(nn.Module, ABC):
-    layers: nn.ModuleList
+    layers: Sequence[Layer]
 
     @abstractmethod
     def start(self, source: Encoded) -> tuple[Memory, States]:

@@ -4,6 +4,7 @@ Sentences are padded on the right, and the backward direction reads each one rev
 Padding thus comes after every real token in both directions, and the scans need no mask.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor, nn
 
 from nmt_gru.config import ModelConfig
 from nmt_gru.model.layer import Layer
-from nmt_gru.model.ops import Dropout
+from nmt_gru.model.ops import Dropout, listed
 
 
 class Encoded(NamedTuple):
@@ -30,12 +31,12 @@ class Encoder(nn.Module):
         self.size = config.encoder_size * (2 if config.bidirectional else 1)
         widths = [config.embedding_size] + [self.size] * (config.encoder_layers - 1)
 
-        def layers() -> nn.ModuleList:
-            return nn.ModuleList(Layer(config.cell, width, config.encoder_size) for width in widths)
+        def layers() -> Sequence[Layer]:
+            return listed(Layer(config.cell, width, config.encoder_size) for width in widths)
 
         self.forwards = layers()
         self.backwards = layers() if config.bidirectional else None
-        self.norms = nn.ModuleList(layer_norm(config, self.size) for _ in widths)
+        self.norms = listed(layer_norm(config, self.size) for _ in widths)
         self.dropout = Dropout(0)
 
     def forward(self, x: Tensor, lengths: Tensor) -> Encoded:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from nmt_gru.model.cells import CELLS
-from nmt_gru.model.ops import Linear
+from nmt_gru.model.ops import Linear, listed
 from nmt_gru.model.scan import cudnn_scan, scan
 
 
@@ -18,7 +18,7 @@ class Layer(nn.Module):
         self.has_cudnn_kernel = cell == "gru-torch"
         gates_size = sum(self.cell.blocks) * size
         self.W = Linear(input_size, gates_size)
-        self.U = nn.ModuleList(
+        self.U = listed(
             Linear(size, block * size, bias=self.cell.recurrent_bias) for block in self.cell.blocks
         )
         if context_size:

@@ -1,9 +1,12 @@
 """Small operations whose stock versions are slow on a CPU."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar, cast
 
 import torch
 from torch import Tensor, nn
+
+M = TypeVar("M", bound=nn.Module)
 
 
 def product_dtype(x: Tensor) -> torch.dtype:
@@ -36,6 +39,11 @@ class Linear(nn.Linear):
 
     def reset_parameters(self) -> None:
         pass
+
+
+def listed(modules: Iterable[M]) -> Sequence[M]:
+    """An `nn.ModuleList` whose members keep their type."""
+    return cast(Sequence[M], nn.ModuleList(modules))
 
 
 class Dropout(nn.Dropout):

@@ -41,7 +41,7 @@ def is_language(label: str) -> bool:
     """Whether `label` is the two-letter code or the English name of any language."""
     from babel import Locale
 
-    names = Locale("en").languages
+    names = {str(code): str(name) for code, name in Locale("en").languages.items()}
     return _fold(label) in {_fold(n) for c in names if len(c) == 2 for n in (c, names[c])}
 
 

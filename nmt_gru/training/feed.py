@@ -1,6 +1,6 @@
 """This rank's share of each batch, as tensors, made while the step before it runs."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -23,7 +23,9 @@ class Update(NamedTuple):
     position: Position  # of the next update
 
 
-def updates(corpus: Corpus, config: TrainConfig, ranks: Ranks, start: Position) -> Iterator[Update]:
+def updates(
+    corpus: Corpus, config: TrainConfig, ranks: Ranks, start: Position
+) -> Generator[Update, None, None]:
     order = batches(corpus, config.batch_tokens, config.seed, start)
 
     def make_part(pairs: np.ndarray) -> Batch:

@@ -24,7 +24,7 @@ class Learner:
         self.network = network.to(ranks.device)
         # The weights that are validated and saved as the model.
         self.average = copy.deepcopy(network) if config.average else network
-        self.optimizer = Optimizer(network, config)
+        self.optimizer = Optimizer(network, config, ranks)
         self.failures = torch.zeros((), device=ranks.device)  # steps skipped in a row
         self.objective: nn.Module = Objective(network, config.label_smoothing)
         if ranks.size > 1:
@@ -55,7 +55,7 @@ class Learner:
         torch.manual_seed(int(seed.generate_state(1)[0]))
         self.network.train().set_dropout(dropout)
         loss = self.compute_gradients(update)
-        taken = self.optimizer.step(rate)  # ranks share the gradient, so they all skip or none does
+        taken = self.optimizer.step(number, rate)  # ranks share the gradient: all skip, or none
         self.failures.add_(1).mul_(1 - taken)
         if self.average is not self.network:
             share = max(1 - self.config.average, 9 / (10 + number))  # soon forget the random start

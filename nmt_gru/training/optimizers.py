@@ -1,4 +1,4 @@
-"""Turning gradients into updates: clipping, Muon, AdamW and the paper's Adadelta.
+"""Turning gradients into updates: clipping, then SOAP, AdamW or the paper's Adadelta.
 
 A step whose gradient is not finite must change nothing. Asking whether it is would make the host
 wait for the GPU, so the answer stays a tensor, `taken` (1 or 0), which scales every change.
@@ -9,34 +9,35 @@ from torch import Tensor
 from torch.optim.adamw import adamw
 
 from nmt_gru.config import TrainConfig
-from nmt_gru.model.hardware import has_bf16
+from nmt_gru.model.hardware import mixed_precision
 from nmt_gru.model.seq2seq import Seq2Seq
+from nmt_gru.training.ranks import Ranks
 
-BETAS = 0.9, 0.98  # AdamW
-MOMENTUM = 0.9  # Muon
-RHO, EPSILON = 0.95, 1e-6  # Adadelta, as in the paper
+BETAS = 0.9, 0.98  # Adam's
+RHO, EPSILON = 0.95, 1e-6  # Adadelta's, as in the paper
+# SOAP's axes move slowly once the first steps are over, so they are seldom worked out.
+COVARIANCE_DECAY, COVARIANCE_EVERY, AXES_EVERY = 0.95, 2, 16
+TABLE_RATE = 2.0  # under SOAP, for embeddings and vectors, which get no help from it
 
 
 class Optimizer:
     """`state` holds all that a resumed run needs, as named tensors."""
 
-    def __init__(self, network: Seq2Seq, config: TrainConfig) -> None:
-        self.config = config
+    def __init__(self, network: Seq2Seq, config: TrainConfig, ranks: Ranks) -> None:
+        self.config, self.ranks = config, ranks
         self.weights = dict(network.named_parameters())
         self.state: dict[str, Tensor] = {}
-        bf16 = config.precision != "fp32" and has_bf16(network.device)
-        self.dtype = torch.bfloat16 if bf16 else torch.float32
 
-    def slot(self, kind: str, name: str) -> Tensor:
+    def slot(self, kind: str, name: str, shape: tuple[int, ...] | None = None) -> Tensor:
         key = f"{kind}/{name}"
         if key not in self.state:
             weight = self.weights[name]
-            self.state[key] = weight.new_zeros(() if kind == "steps" else weight.shape)
+            self.state[key] = weight.new_zeros(weight.shape if shape is None else shape)
         return self.state[key]
 
     @torch.no_grad()
-    def step(self, rate: float) -> Tensor:
-        """Update the weights, and return whether that was possible."""
+    def step(self, number: int, rate: float) -> Tensor:
+        """Update the weights, and return whether that was possible. `number` counts from 0."""
         grads = {name: w.grad for name, w in self.weights.items() if w.grad is not None}
         norm = torch.nn.utils.get_total_norm(grads.values())
         taken = norm.isfinite().float()
@@ -48,20 +49,23 @@ class Optimizer:
                 weight.mul_(1 - rate * self.config.weight_decay * taken)
             if self.config.optimizer == "adadelta":
                 self.adadelta(name, grad, rate, taken)
-            elif self.config.optimizer == "muon" and weight.dim() == 2 and "embeddings" not in name:
-                self.muon(name, grad, rate, taken)
+            elif self.config.optimizer == "adamw":
+                self.adam(name, weight, grad, rate, taken)
+            elif weight.dim() == 2 and not name.startswith("embeddings"):
+                self.soap(name, grad, rate, taken, number)
             else:
-                self.adam(name, grad, rate, taken)
+                self.adam(name, weight, grad, rate * TABLE_RATE, taken)
         return taken
 
-    def adam(self, name: str, grad: Tensor, rate: float, taken: Tensor) -> None:
+    def adam(self, name: str, moved: Tensor, grad: Tensor, rate: float, taken: Tensor) -> None:
+        """Add Adam's update to `moved`."""
         adamw(
-            [self.weights[name]],
+            [moved],
             [grad],
             [self.slot("mean", name)],
             [self.slot("square", name)],
             [],
-            [self.slot("steps", name)],
+            [self.slot("steps", name, ())],
             fused=True,
             found_inf=1 - taken,
             amsgrad=False,
@@ -69,16 +73,32 @@ class Optimizer:
             beta2=BETAS[1],
             lr=rate,
             weight_decay=0,
-            eps=1e-8,
+            eps=1e-10,
             maximize=False,
         )
 
-    def muon(self, name: str, grad: Tensor, rate: float, taken: Tensor) -> None:
-        """Nesterov momentum, orthogonalised (Jordan et al. 2024), and sized like Adam's updates."""
-        momentum = self.slot("momentum", name).lerp_(grad, (1 - MOMENTUM) * taken)
-        update = orthogonalize(grad.lerp_(momentum, MOMENTUM).to(self.dtype))
-        size = 0.2 * max(grad.shape) ** 0.5
-        self.weights[name].addcmul_(grad.copy_(update), taken, value=-rate * size)
+    def soap(self, name: str, G: Tensor, rate: float, taken: Tensor, number: int) -> None:
+        """Adam along the principal axes Q of the gradient's rows (Vyas et al. 2024).
+
+        A layer's inputs are strongly correlated. Adam alone sizes its step for each input, and so
+        moves almost only along the few largest axes. Rotating the outputs too gains nothing here.
+        """
+        square = (G.size(1), G.size(1))
+        covariance, Q = self.slot("covariance", name, square), self.slot("axes", name, square)
+        if number == 0:
+            Q.diagonal().fill_(1)
+        if number < AXES_EVERY or number % COVARIANCE_EVERY == 0:
+            covariance.addmm_(G.T, G, beta=COVARIANCE_DECAY)
+        if number in (1, 2, 4, 8) or number % AXES_EVERY == 0:
+            mean = self.slot("mean", name)
+            unrotated = mean @ Q.T
+            Q.copy_(torch.linalg.qr(covariance @ Q).Q)  # one step of power iteration
+            self.ranks.copy_from_first(Q)  # rounding may choose among axes of like size
+            torch.mm(unrotated, Q, out=mean)
+        update = torch.zeros_like(G)
+        with mixed_precision(G.device, self.config.precision):
+            self.adam(name, update, (G @ Q).to(G.dtype), rate, taken)
+            self.weights[name].add_(update @ Q.T)
 
     def adadelta(self, name: str, grad: Tensor, rate: float, taken: Tensor) -> None:
         """Zeiler 2012."""
@@ -87,14 +107,3 @@ class Optimizer:
         update = (moved + EPSILON).div_(square + EPSILON).sqrt_().mul_(grad)
         moved.lerp_(update.square(), (1 - RHO) * taken)
         self.weights[name].addcmul_(update, taken, value=-rate)
-
-
-def orthogonalize(matrix: Tensor) -> Tensor:
-    """Push every singular value towards 1, by five Newton-Schulz steps."""
-    tall = matrix.size(0) > matrix.size(1)
-    X = matrix.T if tall else matrix
-    X = X / (X.float().norm() + 1e-12)
-    for _ in range(5):
-        A = X @ X.T
-        X = torch.addmm(X, torch.addmm(A, A, A, beta=-4.775, alpha=2.0315), X, beta=3.4445)
-    return X.T if tall else X

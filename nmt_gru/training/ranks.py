@@ -49,6 +49,10 @@ class Ranks:
         distributed.all_reduce(tensor, distributed.ReduceOp.MAX, self.control)
         return tensor.tolist()
 
+    def copy_from_first(self, tensor: torch.Tensor) -> None:
+        if self.size > 1:
+            distributed.broadcast(tensor, 0)
+
     def gather(self, value: T) -> list[T]:
         """Every rank's value, on every rank."""
         values = [value] * self.size

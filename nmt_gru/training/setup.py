@@ -46,7 +46,7 @@ def plan_run(job: Job) -> Plan:
 
 
 def suitable_learning_rate(config: Config) -> float:
-    return {"muon": 0.004, "adamw": 0.003, "adadelta": 1.0}[config.train.optimizer]
+    return {"soap": 0.003, "adamw": 0.003, "adadelta": 1.0}[config.train.optimizer]
 
 
 def _new_plan(job: Job, run: RunFolder) -> Plan:

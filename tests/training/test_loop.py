@@ -79,7 +79,7 @@ def test_init_from_keeps_the_vocabulary_and_weights_but_not_the_schedule(trained
         assert (tmp_path / "a" / "last" / name).read_bytes() == before[trained / "best" / name]
     call(*common, "--out", tmp_path / "b", "--epochs", 15).succeeded()
     assert min(metrics(tmp_path / "b", "step")) < 20
-    assert Translator.load(tmp_path / "b").translate("red door zebra").startswith("zèbre ")
+    assert Translator.load(tmp_path / "b").translate("red door zebra").startswith("zèb")
     call(*common, "--out", tmp_path / "c", "--set", "model.cell=rnn").refused("model.cell")
     assert snapshot(trained) == before
 

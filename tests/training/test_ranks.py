@@ -24,7 +24,8 @@ FAULTY = ROOT / "tests" / "training" / "faulty_train.py"
 
 
 def train(corpus, out, *settings, nproc=2, steps=4, faults=(), launcher=()):
-    arguments = *train_arguments(corpus, out, *settings), "--steps", steps, "--nproc", nproc
+    arguments = [*train_arguments(corpus, out, *settings), "--steps", steps]
+    arguments += [] if launcher else ["--nproc", nproc]
     env = os.environ | {"FAULTS": json.dumps(dict(faults))}
     return run(*arguments, "--threads", 1, command=[sys.executable, *launcher, FAULTY], env=env)
 
@@ -95,7 +96,7 @@ def test_two_torchrun_nodes_train_stop_and_resume(corpus, tmp_path):
 
         def node(rank):
             launcher = *torchrun, f"--master-port={port}", f"--node-rank={rank}"
-            return train(corpus, tmp_path, nproc=1, steps=6, faults=faults, launcher=launcher)
+            return train(corpus, tmp_path, steps=6, faults=faults, launcher=launcher)
 
         with ThreadPoolExecutor(2) as pool:
             return list(pool.map(node, (0, 1)))
