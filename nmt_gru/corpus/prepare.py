@@ -20,6 +20,7 @@ import numpy as np
 from nmt_gru.config import DataConfig
 from nmt_gru.corpus import store
 from nmt_gru.corpus.clean import fault, find_repeats, fingerprint
+from nmt_gru.corpus.encode import CorpusEncoder
 from nmt_gru.corpus.records import ROWS_AT_ONCE, Pair
 from nmt_gru.corpus.sources import Source, open_source
 from nmt_gru.errors import NmtGruError
@@ -200,11 +201,12 @@ def _read_spool(spool: Path, mask: np.ndarray) -> Iterator[str]:
             yield from line[:-1].decode().split("\t")
 
 
-def _tokenize(spool: Path, keep: np.ndarray, tokenizer: Tokenizer) -> Iterator[list[list[int]]]:
+def _tokenize(spool: Path, keep: np.ndarray, tokenizer: Tokenizer) -> Iterator[list[bytes]]:
+    encoder = CorpusEncoder(tokenizer)
     sentences, done, total = _read_spool(spool, keep), 0, int(keep.sum())
     with Progress("Tokenising", total) as bar:
         while chunk := list(islice(sentences, 2 * ROWS_AT_ONCE)):
-            yield tokenizer.encode(chunk)
+            yield encoder.encode(chunk)
             done += len(chunk) // 2
             bar.update(done, f"{done:,} of {total:,} pairs")
 

@@ -5,7 +5,6 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +48,7 @@ def write_store(
     manifest: Manifest,
     tokenizer: Tokenizer,
     valid: list[Pair],
-    chunks: Iterable[list[list[int]]],
+    chunks: Iterable[list[bytes]],
 ) -> None:
     """`chunks` hold sentences in the order source, target, source... The manifest comes last,
     so a folder that has one is whole."""
@@ -67,11 +66,12 @@ def write_store(
         offsets = np.zeros(1, OFFSET)
         offsets_file.write(offsets.data)
         for sentences in chunks:
-            tokens = np.fromiter(chain.from_iterable(sentences), TOKEN)
-            offsets = offsets[-1] + np.fromiter(map(len, sentences), OFFSET).cumsum()
-            tokens_file.write(tokens.data)
+            tokens = b"".join(sentences)
+            lengths = np.fromiter(map(len, sentences), OFFSET) // TOKEN.itemsize
+            offsets = offsets[-1] + lengths.cumsum()
+            tokens_file.write(tokens)
             offsets_file.write(offsets.data)
-            content.update(tokens.data)
+            content.update(tokens)
     fields = asdict(manifest) | {"content_sha256": content.hexdigest(), "valid_pairs": len(valid)}
     write_manifest(folder / MANIFEST, FORMAT_VERSION, fields)
 

@@ -16,10 +16,10 @@ _DOUBLE_QUOTES = re.compile("[“”„‟]")
 
 def normalize(text: str) -> str:
     """One line, with composed accents, single spaces and a straight apostrophe inside words."""
-    if not text.isprintable():
-        text = _INVISIBLE.sub("", text)
-    text = " ".join(unicodedata.normalize("NFC", text).split())
-    return _APOSTROPHE.sub("'", text)
+    if not text.isprintable() or "  " in text:  # the only printable white space is the space
+        text = " ".join(_INVISIBLE.sub("", text).split())
+    text = unicodedata.normalize("NFC", text.strip())
+    return _APOSTROPHE.sub("'", text) if "’" in text else text
 
 
 def normalize_source(text: str) -> str:
