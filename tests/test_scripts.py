@@ -1,0 +1,70 @@
+"""Each recipe and benchmark runs, at the smallest size."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support import ROOT, call, run, write_lines
+
+needs_bash = pytest.mark.skipif(os.name != "posix", reason="needs bash")
+
+
+def script(name, *arguments):
+    return run(*arguments, command=[sys.executable, ROOT / "scripts" / name])
+
+
+def stand_ins(folder, **commands):
+    """An environment in which each command logs its arguments, and then runs the given code."""
+    for name, code in commands.items():
+        path = folder / name.replace("_", "-")
+        path.write_text(f'#!/usr/bin/env bash\necho {path.name} "$@" >> "$LOG"\n{code}\n')
+        path.chmod(0o755)
+    (folder / "log").touch()
+    return os.environ | {"PATH": f"{folder}:{os.environ['PATH']}", "LOG": str(folder / "log")}
+
+
+def test_tokenized_bleu_ignores_case_and_the_style_of_quotes(tmp_path):
+    system = write_lines(tmp_path / "system", ["Ein Mann, der „Hallo“ ruft."])
+    truth = write_lines(tmp_path / "truth", ["ein mann , der &quot; hallo &quot; ruft ."])
+    outcome = script("score_tokenized.py", system, truth, "de", "--no-tokenize-references")
+    assert outcome.succeeded().out.startswith("BLEU = 100.00")
+
+
+def test_the_training_benchmark_reports_a_speed(corpus, tmp_path):
+    languages = "--src", "en", "--tgt", "fr"
+    call("prepare", "--data", corpus / "train", *languages, "--out", tmp_path).succeeded()
+    options = "--preset", "cho-tiny", "--nproc", 1, "--seconds", 0
+    report = json.loads(script("benchmark_training.py", tmp_path, *options).succeeded().out)
+    assert report["range"][0] <= report["tokens_per_second"] <= report["range"][1]
+
+
+@needs_bash
+@pytest.mark.parametrize("out_of_time", [False, True])
+def test_the_slurm_script_requeues_only_when_time_runs_out(tmp_path, out_of_time):
+    work = 'until [[ -e $LOG.stop ]]; do sleep 0.05; done; sleep 0.2; echo saved >> "$LOG"; exit 3'
+    env = stand_ins(tmp_path, srun=work, scancel='touch "$LOG.stop"', scontrol="echo a; echo b")
+    env |= {"SLURM_JOB_ID": "7", "SLURM_NNODES": "2", "SLURM_JOB_NODELIST": "[a-b]"}
+    log = Path(env["LOG"])
+    command = ["bash", ROOT / "scripts" / "train.sbatch", "--out", "RUN"]
+    with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as job:
+        while "srun" not in log.read_text() and job.poll() is None:
+            time.sleep(0.02)
+        if out_of_time:
+            job.send_signal(signal.SIGUSR1)
+        else:
+            log.with_suffix(".stop").touch()
+    _, srun, *rest = log.read_text().splitlines()
+    assert srun.endswith("--rdzv-endpoint a:29400 scripts/train.py --out RUN")
+    if out_of_time:
+        assert (job.returncode, rest) == (
+            0,
+            ["scancel --signal=TERM 7", "saved", "scontrol requeue 7"],
+        )
+    else:
+        assert (job.returncode, rest) == (3, ["saved"])
