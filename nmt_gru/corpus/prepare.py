@@ -191,7 +191,7 @@ class Preparation:
 
 def suitable_vocabulary(pairs: int) -> int:
     """A piece must occur often enough to be learnt, and each one slows the output layer."""
-    return 4000 if pairs < 100_000 else 8000 if pairs < 4_000_000 else 16_000
+    return 4000 if pairs < 20_000 else 8000 if pairs < 4_000_000 else 16_000
 
 
 def _read_spool(spool: Path, mask: np.ndarray) -> Iterator[str]:

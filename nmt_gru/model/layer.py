@@ -28,6 +28,11 @@ class Layer(nn.Module):
         """An LSTM's memory starts as a copy of h."""
         return h.tile(self.cell.state_parts)
 
+    def keep_gate(self, tensor: Tensor) -> Tensor:
+        """The rows of W, U[0] or b that feed the gate which keeps the state: z, in a GRU."""
+        gate = self.cell.keep_gate
+        return tensor[:0] if gate is None else tensor[gate * self.size : (gate + 1) * self.size]
+
     def forward(
         self,
         x: Tensor,

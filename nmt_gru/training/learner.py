@@ -11,6 +11,7 @@ from torch.nn.parallel import DistributedDataParallel
 from nmt_gru.config import TrainConfig
 from nmt_gru.model.batch import make_batch
 from nmt_gru.model.hardware import mixed_precision
+from nmt_gru.model.initialize import SLOW_PACE, slow_weights
 from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.training.feed import Update
 from nmt_gru.training.loss import Objective
@@ -55,7 +56,10 @@ class Learner:
         torch.manual_seed(int(seed.generate_state(1)[0]))
         self.network.train().set_dropout(dropout)
         loss = self.compute_gradients(update)
+        slow = [(weight, weight.clone()) for weight in slow_weights(self.network)]
         taken = self.optimizer.step(number, rate)  # ranks share the gradient: all skip, or none
+        for weight, before in slow:
+            weight.lerp_(before, 1 - SLOW_PACE)
         self.failures.add_(1).mul_(1 - taken)
         if self.average is not self.network:
             share = max(1 - self.config.average, 9 / (10 + number))  # soon forget the random start

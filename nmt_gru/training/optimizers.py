@@ -13,10 +13,12 @@ from nmt_gru.model.hardware import mixed_precision
 from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.training.ranks import Ranks
 
-BETAS = 0.9, 0.98  # Adam's
+# SOAP serves small batches, where a short memory of the mean and a long one of the square pay.
+BETAS = {"adamw": (0.9, 0.98), "soap": (0.8, 0.99)}
 RHO, EPSILON = 0.95, 1e-6  # Adadelta's, as in the paper
 # SOAP's axes move slowly once the first steps are over, so they are seldom worked out.
 COVARIANCE_DECAY, COVARIANCE_EVERY, AXES_EVERY = 0.95, 2, 16
+AXES_SIZE = 256  # a wider input is rotated in blocks, which is nearly as good and far cheaper
 TABLE_RATE = 2.0  # under SOAP, for embeddings and vectors, which get no help from it
 
 
@@ -59,18 +61,19 @@ class Optimizer:
 
     def adam(self, name: str, moved: Tensor, grad: Tensor, rate: float, taken: Tensor) -> None:
         """Add Adam's update to `moved`."""
+        beta1, beta2 = BETAS[self.config.optimizer]
         adamw(
             [moved],
             [grad],
-            [self.slot("mean", name)],
-            [self.slot("square", name)],
+            [self.slot("mean", name, grad.shape)],
+            [self.slot("square", name, grad.shape)],
             [],
             [self.slot("steps", name, ())],
             fused=True,
             found_inf=1 - taken,
             amsgrad=False,
-            beta1=BETAS[0],
-            beta2=BETAS[1],
+            beta1=beta1,
+            beta2=beta2,
             lr=rate,
             weight_decay=0,
             eps=1e-10,
@@ -83,22 +86,23 @@ class Optimizer:
         A layer's inputs are strongly correlated. Adam alone sizes its step for each input, and so
         moves almost only along the few largest axes. Rotating the outputs too gains nothing here.
         """
-        square = (G.size(1), G.size(1))
+        G, weight = in_blocks(G), in_blocks(self.weights[name])  # [blocks, outputs, inputs]
+        square = (len(G), G.size(2), G.size(2))
         covariance, Q = self.slot("covariance", name, square), self.slot("axes", name, square)
         if number == 0:
-            Q.diagonal().fill_(1)
+            Q.diagonal(0, 1, 2).fill_(1)
         if number < AXES_EVERY or number % COVARIANCE_EVERY == 0:
-            covariance.addmm_(G.T, G, beta=COVARIANCE_DECAY)
+            covariance.baddbmm_(G.mT, G, beta=COVARIANCE_DECAY)
         if number in (1, 2, 4, 8) or number % AXES_EVERY == 0:
-            mean = self.slot("mean", name)
-            unrotated = mean @ Q.T
+            mean = self.slot("mean", name, G.shape)
+            unrotated = mean @ Q.mT
             Q.copy_(torch.linalg.qr(covariance @ Q).Q)  # one step of power iteration
             self.ranks.copy_from_first(Q)  # rounding may choose among axes of like size
-            torch.mm(unrotated, Q, out=mean)
-        update = torch.zeros_like(G)
+            torch.bmm(unrotated, Q, out=mean)
+        update = G.new_zeros(G.shape)
         with mixed_precision(G.device, self.config.precision):
             self.adam(name, update, (G @ Q).to(G.dtype), rate, taken)
-            self.weights[name].add_(update @ Q.T)
+            weight.add_(update @ Q.mT)
 
     def adadelta(self, name: str, grad: Tensor, rate: float, taken: Tensor) -> None:
         """Zeiler 2012."""
@@ -107,3 +111,11 @@ class Optimizer:
         update = (moved + EPSILON).div_(square + EPSILON).sqrt_().mul_(grad)
         moved.lerp_(update.square(), (1 - RHO) * taken)
         self.weights[name].addcmul_(update, taken, value=-rate)
+
+
+def in_blocks(matrix: Tensor) -> Tensor:
+    """A view of the columns in equal blocks, as near to AXES_SIZE wide as their number allows."""
+    columns = matrix.size(1)
+    counts = [count for count in range(1, 1 + -(-2 * columns // AXES_SIZE)) if columns % count == 0]
+    count = min(counts, key=lambda count: abs(columns // count - AXES_SIZE))
+    return matrix.unflatten(1, (count, -1)).transpose(0, 1)

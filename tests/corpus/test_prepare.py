@@ -77,7 +77,7 @@ def test_an_edited_file_is_noticed_and_a_touched_one_is_not(tmp_path):
 
 def test_an_interrupted_prepare_never_passes_for_finished(tmp_path, monkeypatch):
     def interrupted(*_):
-        yield [[300], [301]]
+        yield [b"ab", b"cd"]
         raise KeyboardInterrupt
 
     data, out = write_aligned(tmp_path / "t", PAIRS), tmp_path / "out"

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from nmt_gru.config import TrainConfig
-from nmt_gru.training.optimizers import Optimizer
+from nmt_gru.training.optimizers import Optimizer, in_blocks
 from nmt_gru.training.ranks import Ranks
 
 
@@ -54,7 +54,14 @@ def fit(name):
 def test_soap_finds_the_axes_and_learns_along_the_small_ones():
     error, learner = fit("soap")
     assert error < fit("adamw")[0] / 10
-    Q = learner.state["axes/weight"]
+    (Q,) = learner.state["axes/weight"]
     torch.testing.assert_close(Q.T @ Q, torch.eye(8))
-    rotated = Q.T @ learner.state["covariance/weight"] @ Q
+    rotated = Q.T @ learner.state["covariance/weight"][0] @ Q
     assert rotated.diagonal().norm() > 0.99 * rotated.norm()
+
+
+@pytest.mark.parametrize(("columns", "width"), [(8, 8), (256, 256), (768, 256), (1009, 1009)])
+def test_blocks_cover_each_column_once(columns, width):
+    matrix = torch.randn(3, columns)
+    blocks = in_blocks(matrix)
+    assert blocks.size(2) == width and torch.equal(torch.cat(blocks.unbind(), 1), matrix)
