@@ -45,4 +45,4 @@ def dropout_rate(config: TrainConfig, epoch: int) -> float:
     """Under "auto", dropout grows with each pass: text that is seen once cannot be overfitted."""
     if config.dropout is not None:
         return config.dropout
-    return min(0.05 * epoch, 0.3)
+    return min(0.03 * epoch, 0.3)
