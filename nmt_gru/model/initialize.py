@@ -32,8 +32,8 @@ def initialize(model: Seq2Seq) -> Seq2Seq:
     if _needs_long_memory(model):
         _spread_memory(model.encoder, 1, 4)
         _spread_memory(model.decoder, 0, 3)
-        for weight in slow_weights(model):
-            weight *= SLOW_PACE
+        for rows in slow_weights(model):
+            rows *= SLOW_PACE
     return model
 
 
