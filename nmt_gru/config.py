@@ -29,7 +29,7 @@ def number(default: float | None, low: float, high: float = math.inf) -> Any:
 
 @dataclass(frozen=True)
 class DataConfig:
-    vocab_size: int | None = number(None, 300, MAX_VOCABULARY)
+    vocab_size: int | None = number(None, 320, MAX_VOCABULARY)
     max_characters: int = number(1000, 1, 10_000)
     max_ratio: float = number(3.0, 1)
 
@@ -68,6 +68,9 @@ class TrainConfig:
     clip_norm: float = number(1.0, 0)
     label_smoothing: float = number(0.1, 0, 0.9)
     dropout: float | None = number(None, 0, 0.9)
+    variation: float = number(0.5, 0, 1)
+    subword_sampling: float = number(0.0, 0, 0.5)
+    softmax_samples: int | None = number(None, 0)
     average: float = number(0.0, 0, 0.99999)
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     valid_every: int = number(0, 0)

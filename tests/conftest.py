@@ -6,8 +6,18 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 
 import pytest
 
+from nmt_gru import Translator
+from nmt_gru.corpus.survey import survey
+from nmt_gru.model.folder import Model
 from nmt_gru.text.tokenizer import train_tokenizer
-from tests.support import call, make_pairs, train_arguments, write_aligned
+from tests.support import (
+    ARCHITECTURES,
+    call,
+    make_pairs,
+    random_network,
+    train_arguments,
+    write_aligned,
+)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -18,6 +28,24 @@ def private_hub_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tokenizer():
     return train_tokenizer((text for pair in make_pairs(300) for text in pair), 400)
+
+
+@pytest.fixture(scope="session")
+def lexicon(tokenizer):
+    return survey((text for pair in make_pairs(300) for text in pair), tokenizer)
+
+
+@pytest.fixture(params=ARCHITECTURES)
+def preferring(request, tokenizer, lexicon):
+    """Makes a translator from a random network with some tokens' biases changed."""
+
+    def make(biases=(), seed=0):
+        network = random_network(request.param, vocab_size=len(tokenizer), seed=seed)
+        for token, bias in dict(biases).items():
+            network.output_bias.data[token] += bias
+        return Translator(Model(network, tokenizer, lexicon, "en", "fr"))
+
+    return make
 
 
 @pytest.fixture(scope="session")

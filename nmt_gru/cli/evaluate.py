@@ -37,6 +37,8 @@ def evaluate(
     src: Annotated[str | None, options.language_option("For --data without -m.")] = None,
     tgt: Annotated[str | None, options.language_option("Needed without -m.")] = None,
     beam: options.Beam = 5,
+    no_split: options.NoSplit = False,
+    no_shortlist: options.NoShortlist = False,
     as_json: options.Json = False,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw BLEU by length (.png, .svg or .pdf).")
@@ -56,7 +58,10 @@ def evaluate(
         raise NmtGruError("Give -m MODEL with --data, or --hyp FILE with --ref FILE and --tgt.")
     if plot:
         check_plot_path(plot)
-    translators = [(name, options.load_translator(name, device, threads)) for name in models or ()]
+    translators = [
+        (name, options.load_translator(name, device, threads, not no_shortlist))
+        for name in models or ()
+    ]
     for name, translator in translators:
         src, tgt = src or translator.src, tgt or translator.tgt
         if (translator.src, translator.tgt) != (src, tgt):
@@ -76,27 +81,32 @@ def evaluate(
         references.insert(0, Lines(data, [target for _, target in pairs]))
     check_aligned(references + outputs)  # before the minutes that translating may take
 
-    systems = [Lines(name, _translate(model, sources, beam)) for name, model in translators]
+    systems = [
+        Lines(name, _translate(model, sources, beam, not no_split)) for name, model in translators
+    ]
     if save:
         _save(systems, save, tgt)
     results = compare(systems + outputs, references, tgt, sources)
     measured = "source" if sources else "reference"
     if as_json:
-        print(json.dumps({"systems": list(map(asdict, results)), "length_of": measured}))
+        search = {"beam": beam, "sentence_splitting": not no_split, "shortlist": not no_shortlist}
+        report = {"systems": list(map(asdict, results)), "length_of": measured}
+        print(json.dumps(report | (search if models else {})))
     else:
         print(format_report(results, measured))
+        if models:
+            lines = "taken whole (--no-split)" if no_split else "split into sentences"
+            print(f"Beam {beam}, {'no' if no_shortlist else 'with a'} shortlist; lines {lines}.")
     if plot:
         plot_by_length(results, measured, plot)
 
 
-def _translate(translator: "Translator", sources: list[str], beam: int) -> list[str]:
-    from nmt_gru.text.normalize import normalize
-
+def _translate(translator: "Translator", sources: list[str], beam: int, split: bool) -> list[str]:
     lines: list[str] = []
     with Progress("Translating", len(sources)) as progress:
         for start in range(0, len(sources), LINES_AT_ONCE):
-            chunk = map(normalize, sources[start : start + LINES_AT_ONCE])  # a row is one line
-            lines += translator.translate(chunk, beam=beam)
+            chunk = [row.replace("\n", " ") for row in sources[start : start + LINES_AT_ONCE]]
+            lines += translator.translate(chunk, beam=beam, split=split)
             progress.update(len(lines), f"{len(lines):,} of {len(sources):,} lines")
     return lines
 

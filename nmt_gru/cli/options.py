@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -35,6 +36,13 @@ Src = Annotated[str, language_option("The source language, such as en.")]
 Tgt = Annotated[str, language_option("The target language, such as fr.")]
 Split = Annotated[str, Option(metavar="NAME", help="Which split, if the data has several.")]
 Beam = Annotated[int, Option(min=1, max=200, metavar="N", help="Beam width; 1 is greedy.")]
+Glossary = Annotated[
+    Path | None, Option(metavar="FILE", help="A TSV or CSV of source terms and their targets.")
+]
+NoSplit = Annotated[bool, Option("--no-split", help="Take each line as one sentence.")]
+NoShortlist = Annotated[
+    bool, Option("--no-shortlist", help="Weigh the whole vocabulary at each step, which is slower.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
 Threads = Annotated[
@@ -51,11 +59,13 @@ def require(model: str | None) -> str:
     return model
 
 
-def load_translator(model: str | None, device: str, threads: int | None) -> "Translator":
+def load_translator(
+    model: str | None, device: str, threads: int | None, shortlist: bool = True
+) -> "Translator":
     model = require(model)
 
     from nmt_gru.model.hardware import set_up_process
     from nmt_gru.translation.translator import Translator
 
     set_up_process(threads)
-    return Translator.load(model, device=device)
+    return Translator.load(model, shortlist=shortlist, device=device)

@@ -1,5 +1,6 @@
 """`nmt-gru prepare`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -31,6 +32,8 @@ def prepare(
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Clean and tokenise a corpus once, for any number of runs."""
+    os.environ.setdefault("USE_TORCH", "0")  # or `datasets` imports it, at 250 MB
+
     from nmt_gru.config import Config
     from nmt_gru.corpus.prepare import Preparation, Text
     from nmt_gru.files import locked

@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt_gru.cli import options
@@ -20,6 +21,8 @@ COMMANDS = {
     "/beam": ("N", "set the beam width"),
     "/nbest": ("N", "show the N best translations, with their scores"),
     "/model": ("MODEL", "load another model"),
+    "/glossary": ("[FILE]", "use these terms, or none"),
+    "/attention": ("[TEXT]", "show which words each word of the translation looked at"),
     "/pieces": ("[TEXT]", "show the pieces of a text, or of the last one"),
     "/score": ("TRANSLATION", "score your own translation of the last text"),
     "/help": ("", "show this list"),
@@ -29,14 +32,14 @@ COMMANDS = {
 
 def repl(
     model: options.Model = None,
+    glossary: options.Glossary = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Translate line by line as you type."""
-    conversation = Conversation(
-        partial(options.load_translator, device=device, threads=threads), model
-    )
+    load = partial(options.load_translator, device=device, threads=threads)
+    conversation = Conversation(load, model, glossary, encoding)
     if sys.stdin.isatty():
         log.info("Type a sentence, or /help. Ctrl-D leaves.")
         lines = _typed_lines(conversation.prompt)
@@ -57,9 +60,21 @@ def repl(
 
 
 class Conversation:
-    def __init__(self, load: Callable[[str | None], "Translator"], model: str | None) -> None:
-        self.load, self.translator = load, load(model)
+    def __init__(
+        self,
+        load: Callable[[str | None], "Translator"],
+        model: str | None,
+        glossary: Path | None,
+        encoding: str,
+    ) -> None:
+        self.load, self.encoding = load, encoding
         self.beam, self.n_best, self.last = 5, 1, ""
+        self.use(load(model), glossary)
+
+    def use(self, translator: "Translator", glossary: Path | None) -> None:
+        """Change both, or after a mistake neither."""
+        self.translator = translator.with_glossary(glossary, encoding=self.encoding)
+        self.glossary = glossary
 
     def prompt(self) -> str:
         return f"{self.translator.src}>{self.translator.tgt}> "
@@ -90,7 +105,16 @@ class Conversation:
             case "/nbest":
                 self.n_best = _count(argument)
             case "/model":
-                self.translator = self.load(argument)
+                self.use(self.load(_unquoted(argument)), self.glossary)
+            case "/glossary":
+                self.use(self.translator, Path(_unquoted(argument)) if argument else None)
+            case "/attention":
+                looks = self.translator.attention(argument or self.last_text(), beam=self.beam)
+                width = max((len(word) for word, _ in looks), default=0)
+                return [
+                    f"{word:{width}}  <- " + "  ".join(f"{w} {share:.0%}" for w, share in seen)
+                    for word, seen in looks
+                ]
             case "/pieces":
                 return [" ".join(self.translator.pieces(argument or self.last_text()))]
             case "/score":
@@ -104,6 +128,11 @@ class Conversation:
         if not self.last:
             raise NmtGruError("Type a sentence first.")
         return self.last
+
+
+def _unquoted(path: str) -> str:
+    """A file that is dropped on a terminal arrives in quotes."""
+    return path[1:-1] if path[0] == path[-1] and path[0] in "'\"" else path
 
 
 def _count(text: str) -> int:

@@ -44,6 +44,12 @@ def translate(
     form: Annotated[
         Format, Option("--format", help="jsonl adds sources and scores.")
     ] = Format.text,
+    no_split: options.NoSplit = False,
+    unwrap: Annotated[
+        bool, Option("--unwrap", help="Join the lines of each hard-wrapped paragraph into one.")
+    ] = False,
+    glossary: options.Glossary = None,
+    no_shortlist: options.NoShortlist = False,
     device: options.Device = "auto",
     threads: options.Threads = None,
     encoding: options.Encoding = "utf-8",
@@ -59,15 +65,21 @@ def translate(
             groups = _file_groups(input_file, encoding)
         else:
             groups = line_groups(sys.stdin.buffer, "The input", encoding)
+        if unwrap:
+            from nmt_gru.document.layout import unwrapped
+
+            groups = unwrapped(groups)
         out = stack.enter_context(_output(output_file))
-        translator = options.load_translator(model, device, threads)
+        translator = options.load_translator(model, device, threads, not no_shortlist)
+        translator = translator.with_glossary(glossary, encoding=encoding)
         # A bar would get in the way of someone who is typing, or reading the output.
         quiet = out.isatty() or not (input_file or output_file)
         progress = None if quiet else stack.enter_context(Progress("Translating"))
 
         number = 0
         for lines in groups:
-            for line, found in zip(lines, translator.n_best(lines, n_best, beam=beam), strict=True):
+            results = translator.n_best(lines, n_best, beam=beam, split=not no_split)
+            for line, found in zip(lines, results, strict=True):
                 number += 1
                 if form is Format.jsonl:
                     out.write(

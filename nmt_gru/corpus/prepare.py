@@ -23,9 +23,11 @@ from nmt_gru.corpus.clean import fault, find_repeats, fingerprint
 from nmt_gru.corpus.encode import CorpusEncoder
 from nmt_gru.corpus.records import ROWS_AT_ONCE, Pair
 from nmt_gru.corpus.sources import Source, open_source
+from nmt_gru.corpus.survey import survey
 from nmt_gru.errors import NmtGruError
 from nmt_gru.files import check_own_folder
 from nmt_gru.progress import Progress
+from nmt_gru.text.lexicon import LEXICON
 from nmt_gru.text.lines import ENCODING
 from nmt_gru.text.normalize import normalize, normalize_source
 from nmt_gru.text.tokenizer import TOKENIZER, Tokenizer, train_tokenizer
@@ -33,8 +35,9 @@ from nmt_gru.text.tokenizer import TOKENIZER, Tokenizer, train_tokenizer
 log = logging.getLogger(__name__)
 
 TOKENIZER_PAIRS = 200_000
+WIDER_PAIRS = 300_000  # more, for the lexicon's words
 HELD_OUT_PAIRS = 1000  # at most, and at most one pair in twenty
-FILES = (store.MANIFEST, store.TOKENS, store.OFFSETS, store.VALID, store.SPOOL, TOKENIZER)
+FILES = (store.MANIFEST, store.TOKENS, store.OFFSETS, store.VALID, store.SPOOL, TOKENIZER, LEXICON)
 
 
 @dataclass(frozen=True)
@@ -103,10 +106,14 @@ class Preparation:
             valid = valid or self._hold_out(spool, keep)
             if self.text.sample:
                 keep = self._choose(keep, self.text.sample)
-            tokenizer = tokenizer or self._train_tokenizer(spool, keep)
+            sample = self._choose(keep, TOKENIZER_PAIRS)
+            tokenizer = tokenizer or self._train_tokenizer(_read_spool(spool, sample), keep)
+            log.info("Learning the lexicon.")
+            wider = _read_spool(spool, self._choose(keep & ~sample, WIDER_PAIRS))
+            lexicon = survey(_read_spool(spool, sample), tokenizer, wider)
             manifest = self._manifest(keep, ends, tokenizer)
             chunks = _tokenize(spool, keep, tokenizer)
-            store.write_store(self.folder, manifest, tokenizer, valid, chunks)
+            store.write_store(self.folder, manifest, tokenizer, lexicon, valid, chunks)
         finally:
             spool.write_bytes(b"")  # frees the disk, but still marks the folder as unfinished
         spool.unlink()
@@ -166,10 +173,9 @@ class Preparation:
         sentences = _read_spool(spool, held)
         return list(zip(sentences, sentences, strict=True))
 
-    def _train_tokenizer(self, spool: Path, keep: np.ndarray) -> Tokenizer:
+    def _train_tokenizer(self, sample: Iterator[str], keep: np.ndarray) -> Tokenizer:
         wanted = self.config.vocab_size or suitable_vocabulary(int(keep.sum()))
         log.info("Learning a vocabulary of %s pieces.", f"{wanted:,}")
-        sample = _read_spool(spool, self._choose(keep, TOKENIZER_PAIRS))
         tokenizer = train_tokenizer(sample, wanted, may_grow=not self.config.vocab_size)
         if len(tokenizer) != wanted:
             log.info("This text calls for %s pieces instead.", f"{len(tokenizer):,}")

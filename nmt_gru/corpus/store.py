@@ -14,6 +14,7 @@ from nmt_gru.corpus.records import Pair
 from nmt_gru.corpus.sources import Source
 from nmt_gru.errors import NmtGruError
 from nmt_gru.files import damaged, read_manifest, replacing, write_file, write_manifest
+from nmt_gru.text.lexicon import Lexicon, load_lexicon, save_lexicon
 from nmt_gru.text.tokenizer import TOKENIZER, Tokenizer, load_tokenizer
 
 FORMAT_VERSION = 1
@@ -47,6 +48,7 @@ def write_store(
     folder: Path,
     manifest: Manifest,
     tokenizer: Tokenizer,
+    lexicon: Lexicon,
     valid: list[Pair],
     chunks: Iterable[list[bytes]],
 ) -> None:
@@ -57,6 +59,7 @@ def write_store(
     content = hashlib.sha256(valid_text.encode() + tokenizer.model)
     write_file(folder / VALID, valid_text)
     write_file(folder / TOKENIZER, tokenizer.model)
+    save_lexicon(lexicon, folder)
     with (
         replacing(folder / TOKENS) as tokens_path,
         replacing(folder / OFFSETS) as offsets_path,
@@ -92,6 +95,7 @@ class Corpus:
         if sizes != (2 * len(self) + 1, self.offsets[-1], self.manifest.valid_pairs):
             raise damaged(folder, "one of its files is cut short")
         self.tokenizer = load_tokenizer(folder / TOKENIZER, self.manifest.tokenizer_sha256)
+        self.lexicon = load_lexicon(folder, len(self.tokenizer))
 
     def __len__(self) -> int:
         return sum(source["pairs"] for source in self.manifest.sources)

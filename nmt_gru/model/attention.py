@@ -43,11 +43,16 @@ class Attention(nn.Module):
         padding = torch.where(source.real.T, 0.0, -torch.inf)[:, None, None]  # [B, 1, 1, S]
         return keys * keys.size(-1) ** -0.5, self.by_head(self.value(source.states)), padding
 
-    def forward(self, q: Tensor, memory: Memory) -> Tensor:
-        keys, values, padding = memory
+    def alpha(self, q: Tensor, memory: Memory) -> Tensor:
+        """The weight of each source position [B, heads, T, S]."""
+        keys, _, padding = memory
         queries = self.by_head(self.query(q))
         with torch.autocast(q.device.type, enabled=False):
-            alpha = torch.softmax(queries @ keys.mT + padding, -1)  # [B, heads, T, S]
+            return torch.softmax(queries @ keys.mT + padding, -1)
+
+    def forward(self, q: Tensor, memory: Memory) -> Tensor:
+        alpha, values = self.alpha(q, memory), memory[1]
+        with torch.autocast(q.device.type, enabled=False):
             return (alpha @ values).permute(2, 0, 1, 3).flatten(2)
 
 
@@ -78,3 +83,7 @@ class AttentionDecoder(Decoder):
             s = s + self.dropout(self.norms[depth](h))
             after.append(state)
         return maxout(self.O(torch.cat((s, e, c), -1))), after
+
+    def looks_at(self, e: Tensor, memory: Memory, states: States) -> Tensor | None:
+        q = self.norms[0](self.layers[0](e, states[0])[0])
+        return self.attention.alpha(q, memory).mean(1)

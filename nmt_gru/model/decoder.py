@@ -30,6 +30,10 @@ class Decoder(nn.Module, ABC):
         The same code thus serves training and search, and beams share their sentence's memory.
         """
 
+    def looks_at(self, e: Tensor, memory: Memory, states: States) -> Tensor | None:
+        """How much each step attends to each source position [B, T, S], if it does at all."""
+        return None
+
     def initial_states(self, s_0: Tensor) -> States:
         """Deal s_0 [B, layers * H] out to the layers."""
         shares = s_0.chunk(len(self.layers), -1)

@@ -1,4 +1,4 @@
-"""The model folder: config.json, model.safetensors, tokenizer.model and a README.md card."""
+"""The model folder: settings, weights, tokeniser, lexicon and a model card."""
 
 import re
 from dataclasses import asdict, dataclass
@@ -11,6 +11,7 @@ from nmt_gru.config import Config, ModelConfig
 from nmt_gru.errors import NmtGruError, first_line
 from nmt_gru.files import damaged, read_manifest, write_file, write_manifest
 from nmt_gru.model.seq2seq import Seq2Seq
+from nmt_gru.text.lexicon import LEXICON, Lexicon, load_lexicon, save_lexicon
 from nmt_gru.text.tokenizer import TOKENIZER, Tokenizer, load_tokenizer
 
 FORMAT_VERSION = 1
@@ -23,6 +24,7 @@ class Model:
 
     network: Seq2Seq
     tokenizer: Tokenizer
+    lexicon: Lexicon
     src: str
     tgt: str
 
@@ -33,6 +35,7 @@ def save_model(model: Model, folder: Path, card: str) -> None:
     weights = {name: tensor.cpu() for name, tensor in model.network.state_dict().items()}
     write_file(folder / WEIGHTS, safetensors.torch.save(weights))
     write_file(folder / TOKENIZER, model.tokenizer.model)
+    save_lexicon(model.lexicon, folder)
     write_file(folder / CARD, card)
     fields = {
         "src": model.src,
@@ -62,7 +65,7 @@ def load_model(name: str | Path) -> Model:
         raise damaged(folder / WEIGHTS, error) from None
     except RuntimeError:
         raise damaged(folder / WEIGHTS, f"its weights do not fit {CONFIG}") from None
-    return Model(network.eval(), tokenizer, src, tgt)
+    return Model(network.eval(), tokenizer, load_lexicon(folder, len(tokenizer)), src, tgt)
 
 
 def find_model(name: str | Path) -> Path:
@@ -88,7 +91,7 @@ def _download(repository: str) -> Path:
     try:
         config = Path(hf_hub_download(repository, CONFIG))
         read_manifest(config, FORMAT_VERSION)  # before fetching another program's gigabytes
-        for file in (TOKENIZER, WEIGHTS):
+        for file in (TOKENIZER, LEXICON, WEIGHTS):
             hf_hub_download(repository, file, revision=config.parent.name)
     except Exception as error:  # the client raises its HTTP library's errors as well as its own
         raise NmtGruError(

@@ -4,34 +4,77 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn.functional import embedding, linear
 
 from nmt_gru.model.batch import Tokens, pad
 from nmt_gru.model.seq2seq import Seq2Seq
+from nmt_gru.text.tokenizer import PAD
 
 
 class Stepper:
-    """Decodes B sentences, with K beams each. It owns its state, so the model can be shared."""
+    """Decodes B sentences, with K beams each. It owns its state, so the model can be shared.
+
+    `masks` [rules, V] holds 0 where a rule allows a token, and -inf where it does not; rule 0 is
+    the usual one. A shortlist is the pieces [C] that all sentences may use, and each one's own
+    [B, L], padded with PAD. The softmax then runs over those alone.
+    """
 
     @torch.inference_mode()
-    def __init__(self, model: Seq2Seq, sources: Sequence[Tokens], masks: np.ndarray) -> None:
-        """`masks` [rules, V] holds 0 where a rule allows a token, and -inf where it does not."""
+    def __init__(
+        self,
+        model: Seq2Seq,
+        sources: Sequence[Tokens],
+        masks: np.ndarray,
+        shortlist: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> None:
         self.model = model
         self.masks = self.tensor(masks)
         self.memory, states = model.encode(*map(self.tensor, pad(sources)))
         self.states = [state[None] for state in states]  # [K, B, S], with one beam at first
+        self.common: tuple[Tensor, Tensor] = model.G_l, model.output_bias
+        self.own: tuple[Tensor, ...] = ()
+        pieces = torch.arange(masks.shape[1], device=model.device)
+        if shortlist:
+            pieces, own = map(self.tensor, shortlist)
+            self.common = embedding(pieces, model.G_l), model.output_bias[pieces]
+            bias = model.output_bias[own].masked_fill_(own == PAD, -torch.inf)
+            self.own = embedding(own, model.G_l), bias[:, None]  # [B, L, E], [B, 1, L]
+            pieces = torch.cat((pieces.expand(len(own), -1), own), 1)
+        # Each sentence's columns of the softmax [B, n], and what the usual rule says of them.
+        self.columns = pieces.expand(len(sources), -1)
+        self.usual = self.masks[0, pieces].expand(len(sources), -1)
 
-    def tensor(self, array: np.ndarray) -> torch.Tensor:
+    def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array)).to(self.model.device)
 
+    def log_probs(self, x: Tensor) -> Tensor:
+        """[B, K, n], from G_r o [B, K, E]."""
+        logits = linear(x, *self.common)
+        if self.own:
+            weight, bias = self.own
+            logits = torch.cat((logits, torch.baddbmm(bias, x, weight.mT)), -1)
+        return torch.log_softmax(logits, -1)
+
     @torch.inference_mode()
-    def step(self, tokens: np.ndarray, rules: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """Read `tokens` [B, K]. Return the log-probabilities and ids [B, K, k] of the k best next
-        tokens that each beam's rule [B, K] allows."""
+    def step(
+        self, tokens: np.ndarray, rules: np.ndarray, watched: np.ndarray, k: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Read `tokens` [B, K]. Return the log-probabilities [B, K, W] of the `watched` tokens,
+        and the log-probabilities and ids [B, K, k] of the best that each beam's rule allows."""
         o, self.states = self.model.decode(self.tensor(tokens.T), self.memory, self.states, True)
-        log_probs = self.model.log_probs(self.model.project(o))  # [K, B, V]
-        log_probs += torch.nn.functional.embedding(self.tensor(rules.T), self.masks)
-        scores, ids = log_probs.topk(min(k, log_probs.size(-1)))
-        return scores.cpu().numpy().swapaxes(0, 1), ids.cpu().numpy().swapaxes(0, 1)
+        log_probs = self.log_probs(self.model.project(o).transpose(0, 1).contiguous())
+        seen = log_probs.index_select(2, self.tensor(watched))  # their ids are their columns
+        if rules.any():
+            b, beam = map(self.tensor, rules.nonzero())
+            rule = self.tensor(rules[rules > 0])[:, None]
+            unusual = log_probs[b, beam] + self.masks[rule, self.columns[b]]
+        log_probs += self.usual[:, None]
+        if rules.any():
+            log_probs[b, beam] = unusual
+        scores, columns = log_probs.topk(min(k, log_probs.size(-1)))
+        ids = self.columns.gather(1, columns.flatten(1)).view_as(columns)
+        return seen.cpu().numpy(), scores.cpu().numpy(), ids.cpu().numpy()
 
     @torch.inference_mode()
     def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
@@ -43,5 +86,13 @@ class Stepper:
             for state in self.states
         ]
         if len(sentences) < B:
-            kept = self.tensor(sentences)
-            self.memory = tuple(part.index_select(0, kept) for part in self.memory)
+            moved = np.flatnonzero(sentences != np.arange(len(sentences)))
+            places, movers = self.tensor(moved), self.tensor(sentences[moved])
+
+            def keep(part: Tensor) -> Tensor:
+                if part.stride(0):  # else all sentences share one row
+                    part[places] = part[movers]
+                return part[: len(sentences)]
+
+            self.memory, self.own = tuple(map(keep, self.memory)), tuple(map(keep, self.own))
+            self.columns, self.usual = keep(self.columns), keep(self.usual)

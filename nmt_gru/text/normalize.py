@@ -6,9 +6,13 @@ Only differences that carry no meaning are removed. NFKC is avoided: it turns 10
 import re
 import unicodedata
 
+from nmt_gru.text.placeholders import MASKS
+
 # Control characters that are not white space, the soft hyphen, the zero-width space, the word
-# joiner, the byte-order mark and lone surrogates. Joiners that scripts and emoji need are kept.
-_INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]")
+# joiner, the byte-order mark, lone surrogates and masks. Scripts and emoji keep their joiners.
+INVISIBLE = re.compile(
+    f"[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff{MASKS}]"
+)
 _APOSTROPHE = re.compile(r"’(?=\w)(?<=\w’)")
 _SINGLE_QUOTES = re.compile("[‘’‚‛]")
 _DOUBLE_QUOTES = re.compile("[“”„‟]")
@@ -17,7 +21,7 @@ _DOUBLE_QUOTES = re.compile("[“”„‟]")
 def normalize(text: str) -> str:
     """One line, with composed accents, single spaces and a straight apostrophe inside words."""
     if not text.isprintable() or "  " in text:  # the only printable white space is the space
-        text = " ".join(_INVISIBLE.sub("", text).split())
+        text = " ".join(INVISIBLE.sub("", text).split())
     text = unicodedata.normalize("NFC", text.strip())
     return _APOSTROPHE.sub("'", text) if "’" in text else text
 

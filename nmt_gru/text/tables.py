@@ -21,7 +21,11 @@ Row = tuple[int, list[str]]  # the line on which it starts, and its cells
 SEPARATORS = "\t,;|"
 HEAD_LINES = 200  # what the separator is inferred from
 HEADER_WITHIN = 20  # rows; those above the header are a title
-SIDE_NAMES = (("source", "target"), ("src", "tgt"), ("src", "trg"))
+SIDE_NAMES = (
+    *(("source" + noun, "target" + noun) for noun in ("", " text", " term", "_text", "_term")),
+    *(("src", name) for name in ("tgt", "trg")),
+    *((name, "translation") for name in ("source", "term", "original")),
+)
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _SEPARATOR_HINT = re.compile(r"sep=(.)")  # Excel's first line
 
@@ -38,8 +42,13 @@ def find_sides(labels: Sequence[str], src: str, tgt: str) -> tuple[int, int] | N
     return None
 
 
-def read_table(path: Path, src: str, tgt: str, encoding: str) -> Iterator[tuple[int, str, str]]:
-    """(line number, source, target) of each row that is not empty."""
+def read_table(
+    path: Path, src: str, tgt: str, encoding: str, lone_cells: bool = False
+) -> Iterator[tuple[int, str, str]]:
+    """(line number, source, target) of each row that is not empty.
+
+    With `lone_cells`, a row of one cell is data, unless it stands above a header.
+    """
     lines = read_lines(path, encoding)
     head = list(islice(lines, HEAD_LINES))
     if len(head) == 1 and "\r" in head[0]:
@@ -50,6 +59,8 @@ def read_table(path: Path, src: str, tgt: str, encoding: str) -> Iterator[tuple[
     if not top:
         return
     start, (source, target), width = _layout(path, top, src, tgt)
+    if lone_cells and not _header(top, src, tgt):
+        start = 0
     for line, cells in chain(top[start:], rows):
         if separator != "\t" and any(cell.strip() for cell in cells[width:]):
             raise NmtGruError(

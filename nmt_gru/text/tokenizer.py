@@ -8,21 +8,28 @@
 import hashlib
 import io
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import sentencepiece
 
 from nmt_gru.config import MAX_VOCABULARY
 from nmt_gru.errors import NmtGruError
+from nmt_gru.text.placeholders import MASKS
 
 TOKENIZER = "tokenizer.model"
 PAD, UNK, BOS, EOS = range(4)
-PLACEHOLDERS = range(4, 12)  # reserved for spans that pass through a translation unchanged
-BYTES = range(12, 268)
+PLACEHOLDERS = range(4, 4 + len(MASKS))
+BYTES = range(PLACEHOLDERS.stop, PLACEHOLDERS.stop + 256)
 SPACE = "▁"  # how SentencePiece writes a space
+# What SentencePiece must not see: masks, and its own space mark, which is spelt in bytes.
+_BYPASS = {SPACE: [BYTES[byte] for byte in SPACE.encode()]}
+_BYPASS |= {mask: [token] for mask, token in zip(MASKS, PLACEHOLDERS, strict=True)}
+_BYPASSED = re.compile(f"([{SPACE}{MASKS}])")
 
 
 class Tokenizer:
@@ -36,13 +43,15 @@ class Tokenizer:
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Token ids of normalised texts. A leading space makes the first word like any other."""
-        threads = (os.cpu_count() or 1) if len(texts) > 500 else 1
-        encoded = self._pieces.encode([text and " " + text for text in texts], num_threads=threads)
+        spaced = [text and " " + text for text in texts]
+        if len(texts) > 500:
+            encoded = self._pieces.encode(spaced, num_threads=os.cpu_count() or 1)
+        else:  # given a list, SentencePiece starts threads
+            encoded = list(map(self._pieces.encode, spaced))
         for index, text in enumerate(texts):
-            if SPACE in text:  # SentencePiece would read it as a space, so spell it in bytes
-                first, *rest = self._pieces.encode((" " + text).split(SPACE), num_threads=1)
-                mark = [BYTES[byte] for byte in SPACE.encode()]
-                encoded[index] = first + [token for part in rest for token in mark + part]
+            if not text.isascii() and len(parts := _BYPASSED.split(" " + text)) > 1:
+                tokens = (_BYPASS.get(part) or self._pieces.encode(part) for part in parts)
+                encoded[index] = list(chain.from_iterable(tokens))
         return encoded
 
     def decode(self, tokens: Iterable[int]) -> str:
@@ -58,7 +67,8 @@ class Tokenizer:
         """The bytes that each token adds to a text."""
         pieces = self.pieces(range(BYTES.stop, len(self)))
         return [
-            *[b""] * BYTES.start,
+            *[b""] * PLACEHOLDERS.start,
+            *(mask.encode() for mask in MASKS),
             *(bytes([byte]) for byte in range(256)),
             *(piece.replace(SPACE, " ").encode() for piece in pieces),
         ]

@@ -9,8 +9,11 @@ import numpy as np
 from nmt_gru.config import TrainConfig
 from nmt_gru.corpus.batches import Position, batches, split_for_memory
 from nmt_gru.corpus.store import Corpus
+from nmt_gru.corpus.vary import Variation
 from nmt_gru.model.batch import Batch, make_batch
+from nmt_gru.text.lexicon import Lexicon
 from nmt_gru.training.ranks import Ranks
+from nmt_gru.training.sampling import Sample, draw_sample, sampling_chances
 
 
 class Update(NamedTuple):
@@ -19,25 +22,33 @@ class Update(NamedTuple):
     parts: list[Batch]  # their gradients are added up
     idle: bool  # no row was left for this rank: its part only keeps it in step with the others
     pairs: int  # on all ranks together
-    tokens: int  # likewise
+    tokens: int  # likewise, as stored: a rank does not know how the others' pairs were varied
     position: Position  # of the next update
+    sample: Sample | None = None  # the pieces that the softmax runs over, if not all
 
 
 def updates(
-    corpus: Corpus, config: TrainConfig, ranks: Ranks, start: Position
+    corpus: Corpus, lexicon: Lexicon, config: TrainConfig, ranks: Ranks, start: Position
 ) -> Generator[Update, None, None]:
     order = batches(corpus, config.batch_tokens, config.seed, start)
+    vary = Variation(corpus, config)
+    chances = sampling_chances(lexicon.target_counts, config.softmax_samples or 0)
 
-    def make_part(pairs: np.ndarray) -> Batch:
-        batch = make_batch(corpus.sentences(pairs, 0), corpus.sentences(pairs, 1))
+    def make_part(pairs: np.ndarray, epoch: int) -> Batch:
+        batch = make_batch(*vary(pairs, epoch))
         return batch.pinned() if ranks.device.type == "cuda" else batch
 
     def make_update() -> Update:
         pairs, position = next(order)
         mine = pairs[ranks.rank :: ranks.size]
-        parts = split_for_memory(corpus, mine if len(mine) else pairs[:1], config.device_tokens)
+        shares = split_for_memory(corpus, mine if len(mine) else pairs[:1], config.device_tokens)
+        parts = [make_part(share, position.epoch) for share in shares]
         tokens = int(corpus.lengths(pairs, 1).sum()) + len(pairs)
-        return Update(list(map(make_part, parts)), not len(mine), len(pairs), tokens, position)
+        sample = None
+        if chances is not None:  # from all ranks' labels, so that their number changes nothing
+            rng = np.random.default_rng([config.seed, *position])
+            sample = draw_sample(chances, vary(pairs, position.epoch)[1], rng)
+        return Update(parts, not len(mine), len(pairs), tokens, position, sample)
 
     with ThreadPoolExecutor(1, initializer=ranks.claim_device) as worker:
         ahead = worker.submit(make_update)

@@ -44,7 +44,7 @@ class Learner:
             wait = self.ranks.size > 1 and part is not update.parts[-1]
             with self.objective.no_sync() if wait else nullcontext():  # type: ignore[operator]
                 with mixed_precision(self.ranks.device, self.config.precision):
-                    loss, nll = self.objective(part.to(self.ranks.device))
+                    loss, nll = self.objective(part.to(self.ranks.device), update.sample)
                 (loss * scale).backward()
             total += nll * (not update.idle)
         return total

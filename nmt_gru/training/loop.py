@@ -22,6 +22,7 @@ from nmt_gru.model.hardware import is_out_of_memory
 from nmt_gru.model.initialize import initialize
 from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.progress import Progress
+from nmt_gru.text.lexicon import load_lexicon
 from nmt_gru.training.card import model_card
 from nmt_gru.training.feed import Update, updates
 from nmt_gru.training.job import Job
@@ -37,6 +38,7 @@ log = logging.getLogger(__name__)
 
 REPORT_EVERY = 20  # steps; only a report waits for the GPU
 VALIDATIONS = 5  # in a run, unless train.valid_every says otherwise
+SAMPLED_SHARE = 0.95  # of a run; the rest has the full softmax, which removes the sampling's bias
 MAX_FAILURES = 10  # steps in a row whose gradient is not finite
 
 
@@ -78,7 +80,8 @@ class Trainer:
         if plan.save:
             self.learner.load_state(plan.save.tensors())
         src, tgt = self.corpus.manifest.src, self.corpus.manifest.tgt
-        self.model = Model(self.learner.average, self.corpus.tokenizer, src, tgt)
+        lexicon = load_lexicon(folder.state, len(self.corpus.tokenizer))
+        self.model = Model(self.learner.average, self.corpus.tokenizer, lexicon, src, tgt)
         self.validator = Validator(self.model, self.corpus.valid, ranks)
         self.monitor = Monitor(folder, self.config.tensorboard and ranks.first, self.tally.step)
 
@@ -127,7 +130,9 @@ class Trainer:
     def take_steps(self) -> int:
         """Train until the run is finished, or a signal comes. Returns its number, or 0."""
         config, tally = self.config, self.tally
-        feed = updates(self.corpus, config, self.ranks, Position(*tally.position))
+        feed = updates(
+            self.corpus, self.model.lexicon, config, self.ranks, Position(*tally.position)
+        )
         zero = time.monotonic() - tally.seconds
         with noting_signals() as signals, closing(feed), Progress("Training", 1) as bar:
             while not self.finished:
@@ -158,12 +163,14 @@ class Trainer:
         tally = self.tally
         self.rate = learning_rate(self.config, tally.step, self.spent)
         dropout = dropout_rate(self.config, update.position.epoch)
-        outcome = self.learner.step(update, tally.step, self.rate, dropout)
-        self.recent.append((outcome, update.tokens))
-        tally.step += 1
+        number, tally.step = tally.step, tally.step + 1
         tally.pairs += update.pairs
         tally.tokens += update.tokens
         tally.position = update.position
+        if self.spent > SAMPLED_SHARE:
+            update = update._replace(sample=None)
+        outcome = self.learner.step(update, number, self.rate, dropout)
+        self.recent.append((outcome, update.tokens))
 
     def entry(self, **figures: float) -> dict[str, float]:
         epoch = round(self.tally.pairs / self.epoch_pairs, 4)

@@ -14,6 +14,7 @@ from torch.nn.functional import linear
 from nmt_gru.model.batch import Batch
 from nmt_gru.model.ops import product_dtype
 from nmt_gru.model.seq2seq import Seq2Seq
+from nmt_gru.training.sampling import Sample
 
 CACHED_LOGITS = 1 << 18
 
@@ -26,19 +27,28 @@ class Objective(nn.Module):
         self.network = network
         self.smoothing = smoothing
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def forward(self, batch: Batch, sample: Sample | None = None) -> tuple[Tensor, Tensor]:
         """The smoothed loss and the plain negative log-likelihood, each summed over tokens."""
         network = self.network
         x = network(batch.source, batch.lengths, batch.previous, batch.real)
-        return cross_entropy(x, network.G_l, network.output_bias, batch.labels, self.smoothing)
+        weight, labels = network.G_l, batch.labels
+        bias: Tensor = network.output_bias
+        if sample is None:
+            stands_for = torch.ones_like(bias)
+        else:
+            pieces, stands_for = (part.to(x.device, non_blocking=True) for part in sample)
+            labels = torch.searchsorted(pieces, labels)
+            weight, bias = weight.index_select(0, pieces), bias[pieces]
+        return cross_entropy(x, weight, bias, stands_for, labels, self.smoothing)
 
 
 def cross_entropy(
-    x: Tensor, weight: Tensor, bias: Tensor, labels: Tensor, smoothing: float
+    x: Tensor, weight: Tensor, bias: Tensor, stands_for: Tensor, labels: Tensor, smoothing: float
 ) -> tuple[Tensor, Tensor]:
-    dtype = product_dtype(x)
+    """Each row of `weight` counts as `stands_for` pieces, in the softmax and in the smoothing."""
+    dtype, bias, spread = product_dtype(x), bias + stands_for.log(), stands_for / stands_for.sum()
     with torch.autocast(x.device.type, enabled=False):
-        return FusedCrossEntropy.apply(x, weight, bias, labels, smoothing, dtype)
+        return FusedCrossEntropy.apply(x, weight, bias, spread, labels, smoothing, dtype)
 
 
 class FusedCrossEntropy(torch.autograd.Function):
@@ -48,12 +58,13 @@ class FusedCrossEntropy(torch.autograd.Function):
         x: Tensor,  # [N, E]
         weight: Tensor,  # [V, E]
         bias: Tensor,  # [V]
+        spread: Tensor,  # [V]: how the smoothed share of q is dealt out
         labels: Tensor,  # [N]
         smoothing: float,
         dtype: torch.dtype,
     ) -> tuple[Tensor, Tensor]:
         V, exact = len(weight), x.dtype
-        mean_logit = x @ weight.mean(0) + bias.mean()
+        mean_logit = x @ (spread @ weight) + spread @ bias
         x, weight, labels = x.to(dtype), weight.to(dtype), labels[:, None]
         logits = linear(x, weight, bias.to(dtype))
         label_logit = logits.gather(1, labels)[:, 0].to(exact)
@@ -64,7 +75,7 @@ class FusedCrossEntropy(torch.autograd.Function):
         for chunk, label in zip(logits.split(rows), labels.split(rows), strict=True):
             p = torch.softmax(chunk, 1, dtype=exact)
             label_probs.append(p.gather(1, label))
-            p.scatter_(1, label, label_probs[-1] - (1 - smoothing)).sub_(smoothing / V)
+            p.scatter_(1, label, label_probs[-1] - (1 - smoothing)).sub_(spread, alpha=smoothing)
             d_bias += p.sum(0)
             chunk.copy_(p)
         d_logits = logits
@@ -77,4 +88,4 @@ class FusedCrossEntropy(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, d_loss: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        return *(gradient * d_loss for gradient in ctx.saved_tensors), None, None, None
+        return *(gradient * d_loss for gradient in ctx.saved_tensors), None, None, None, None

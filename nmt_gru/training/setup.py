@@ -11,7 +11,9 @@ from nmt_gru.errors import NmtGruError
 from nmt_gru.evaluation.metrics import bleu_for
 from nmt_gru.files import write_file
 from nmt_gru.model.folder import find_model, load_model
+from nmt_gru.text.lexicon import save_lexicon
 from nmt_gru.text.tokenizer import Tokenizer
+from nmt_gru.training.automatic import SETTLED, settle
 from nmt_gru.training.job import Job
 from nmt_gru.training.run_folder import RunFolder, Save
 
@@ -45,17 +47,14 @@ def plan_run(job: Job) -> Plan:
     return plan
 
 
-def suitable_learning_rate(config: Config) -> float:
-    return {"soap": 0.003, "adamw": 0.003, "adadelta": 1.0}[config.train.optimizer]
-
-
 def _new_plan(job: Job, run: RunFolder) -> Plan:
     config = load_preset(job.preset or DEFAULT_PRESET).changed(job.changes)
-    parent = tokenizer = None
+    parent = tokenizer = older = None
     if job.init_from:
         parent = find_model(job.init_from)
         model = load_model(parent)
         config, tokenizer = replace(config, model=model.network.config), model.tokenizer
+        older = model.lexicon
         for key, value in job.changes.items():
             if key.startswith("model.") and value != config[key]:
                 raise NmtGruError(
@@ -67,9 +66,8 @@ def _new_plan(job: Job, run: RunFolder) -> Plan:
             f"{corpus.folder} has another vocabulary than {job.init_from}. "
             f"Prepare it with --tokenizer {job.init_from}."
         )
-    if config.train.learning_rate is None:
-        config = config.changed({"train.learning_rate": suitable_learning_rate(config)})
-    return Plan(config, corpus.folder, None, parent)
+    save_lexicon(corpus.lexicon.added_to(older) if older else corpus.lexicon, run.state)
+    return Plan(settle(config, corpus), corpus.folder, None, parent)
 
 
 def _given_corpus(job: Job) -> Corpus | None:
@@ -104,9 +102,7 @@ def _resumed_config(job: Job, run: RunFolder) -> Config:
     saved = Config(preset or DEFAULT_PRESET).changed(settings)
     if job.preset not in (None, saved.preset):
         raise _refusal(run, f"--preset {saved.preset}, not {job.preset}")
-    changes = dict(job.changes)
-    if changes.get("train.learning_rate", 0) is None:  # "auto" was settled when the run began
-        del changes["train.learning_rate"]
+    changes = {k: v for k, v in job.changes.items() if v is not None or k not in SETTLED}
     config = saved.changed(changes)
     for key in KEYS:
         if config[key] != saved[key]:

@@ -1,6 +1,7 @@
 """Searching and scoring tokenised sentences, in batches of like length."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import torch
@@ -9,11 +10,17 @@ from nmt_gru.errors import NmtGruError
 from nmt_gru.model.batch import Tokens, make_batch
 from nmt_gru.model.folder import Model
 from nmt_gru.model.stepper import Stepper
+from nmt_gru.model.workers import count_workers, map_on_cores
+from nmt_gru.text.tokenizer import PLACEHOLDERS
+from nmt_gru.translation.constraints import Constraints, count_repeats
 from nmt_gru.translation.search import Hypothesis, beam_search
+from nmt_gru.translation.shortlist import SMALLEST_VOCABULARY, Shortlist
 from nmt_gru.translation.spelling import spelling_rules
 
 BATCH_TOKENS = 4000  # padded tokens in a batch
 BATCH_BEAMS = 640  # hypotheses in a batch
+FEWEST_SENTENCES = 8  # that are worth a worker of their own
+LENGTH_PENALTY = 1.0
 SCORED_AT_ONCE = 512  # tokens whose [V] log-probabilities are held at one time
 
 
@@ -33,21 +40,44 @@ def batches_by_length(lengths: Sequence[int], max_rows: int) -> Iterator[list[in
 
 
 class Engine:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, shortlist: bool = False) -> None:
         self.network = model.network
         self.spelling = spelling_rules(model.tokenizer)
+        worthwhile = shortlist and len(model.tokenizer) >= SMALLEST_VOCABULARY
+        self.shortlist = Shortlist(model.lexicon) if worthwhile else None
 
-    def search(self, sources: Sequence[Tokens], beam: int) -> list[list[Hypothesis]]:
+    def search(self, sources: Sequence[list[int]], beam: int) -> list[list[Hypothesis]]:
         """Each source's `beam` best hypotheses, best first."""
-        found: dict[int, list[Hypothesis]] = {}
-        for indices in batches_by_length([len(source) for source in sources], BATCH_BEAMS // beam):
-            batch = [sources[index] for index in indices]
-            stepper = Stepper(self.network, batch, self.spelling.masks)
-            caps = np.array([length_cap(source) for source in batch])
-            found.update(zip(indices, beam_search(stepper, self.spelling, caps, beam), strict=True))
+        device = self.network.device
+        share = max(FEWEST_SENTENCES, -(-len(sources) // count_workers(device)))
+        rows = min(share, BATCH_BEAMS // beam)
+        batches = list(batches_by_length([len(source) for source in sources], rows))
+        results = map_on_cores(
+            lambda batch: self._search_batch([sources[i] for i in batch], beam), batches, device
+        )
+        found = dict(zip(chain(*batches), chain(*results), strict=True))
         if not all(found.values()):
             raise NmtGruError("The model gives no finite score: its training has diverged.")
         return [found[index] for index in range(len(sources))]
+
+    def _search_batch(self, sources: list[list[int]], beam: int) -> list[list[Hypothesis]]:
+        shortlist = self.shortlist(sources) if self.shortlist else None
+        constraints = Constraints(
+            self.spelling,
+            caps=[length_cap(source) for source in sources],
+            placeholders=[[t for t in source if t in PLACEHOLDERS] for source in sources],
+            repeats=[count_repeats(source) for source in sources],
+        )
+        stepper = Stepper(self.network, sources, self.spelling.masks, shortlist)
+        return beam_search(stepper, constraints, beam, LENGTH_PENALTY)
+
+    @torch.inference_mode()
+    def attention(self, source: Tokens, target: Tokens) -> np.ndarray | None:
+        """How much each target token looked at each source token, if the model has attention."""
+        network, batch = self.network, make_batch([source], [target]).to(self.network.device)
+        start = network.encode(batch.source, batch.lengths)
+        alpha = network.decoder.looks_at(network.embed(batch.previous, 1), *start)
+        return None if alpha is None else alpha[0, :-1, :-1].cpu().numpy()  # without the EOS
 
     @torch.inference_mode()
     def log_probs(self, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> np.ndarray:

@@ -10,12 +10,15 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from nmt_gru.text.tokenizer import BOS, EOS
-from nmt_gru.translation.spelling import MUST_END, START, Spelling
+from nmt_gru.translation.constraints import Constraints
 
 
 class Steps(Protocol):
-    def step(self, tokens: np.ndarray, rules: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """Read tokens [B, K]; return the log-probabilities and ids [B, K, k] of what may follow."""
+    def step(
+        self, tokens: np.ndarray, rules: np.ndarray, watched: np.ndarray, k: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Read tokens [B, K]. Return the log-probabilities [B, K, W] of the `watched` tokens, and
+        the log-probabilities and ids [B, K, k] of the best others that may follow."""
 
     def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
         """Keep `sentences` [B'], whose new beams go on from the old ones `parents` [B', K']."""
@@ -24,15 +27,19 @@ class Steps(Protocol):
 class Hypothesis(NamedTuple):
     tokens: list[int]  # without EOS
     log_prob: float  # with EOS
-    score: float  # log_prob / length ** length_penalty
+    penalty: float  # length ** length_penalty
     capped: bool  # ended by its length cap
+
+    @property
+    def score(self) -> float:
+        return self.log_prob / self.penalty
 
 
 def beam_search(
-    model: Steps, spelling: Spelling, caps: np.ndarray, beam: int, length_penalty: float = 1.0
+    model: Steps, constraints: Constraints, beam: int, length_penalty: float = 1.0
 ) -> list[list[Hypothesis]]:
-    """Each sentence's `beam` best hypotheses, best first, of at most `caps` [B] tokens."""
-    B = len(caps)
+    """Each sentence's `beam` best hypotheses, best first."""
+    B = len(constraints.room)
     finished: list[list[Hypothesis]] = [[] for _ in range(B)]
     # One row for each sentence that is still being searched:
     sentences = np.arange(B)
@@ -40,14 +47,14 @@ def beam_search(
     best_finished = np.full(B, -np.inf)
     log_probs = np.zeros((B, 1))  # [B, K]; -inf marks an empty beam
     prefixes = np.full((B, 1, 1), BOS)  # [B, K, length]
-    rules = np.full((B, 1), START)  # [B, K]
 
     while len(sentences):
         length = prefixes.shape[2]  # of a hypothesis that ends now, EOS included
         penalty = length**length_penalty
-        capped = length > caps[sentences]
-        rules[capped] = MUST_END
-        next_log_probs, next_tokens = model.step(prefixes[:, :, -1], rules, beam)
+        capped = constraints.room[:, 0] == 0
+        # One more than the beam needs, in case the constraints rule one out.
+        offered = model.step(prefixes[:, :, -1], constraints.rules, constraints.watched, beam + 1)
+        next_log_probs, next_tokens = constraints.candidates(*offered)
 
         # Each beam can end in one way only, so 2 * beam candidates leave `beam` that go on.
         row = np.arange(len(sentences))[:, None]
@@ -60,9 +67,7 @@ def beam_search(
         for b, k in np.argwhere((ends & np.isfinite(totals))[:, :beam]).tolist():
             total = float(totals[b, k])
             prefix = prefixes[b, parents[b, k], 1:].tolist()
-            finished[sentences[b]].append(
-                Hypothesis(prefix, total, total / penalty, bool(capped[b]))
-            )
+            finished[sentences[b]].append(Hypothesis(prefix, total, penalty, bool(capped[b])))
             finished_count[b] += 1
             best_finished[b] = max(best_finished[b], total / penalty)
         totals[ends] = -np.inf
@@ -70,15 +75,22 @@ def beam_search(
         # Go on while hypotheses are missing, or an open one is still ahead of all finished ones.
         best_open = totals.max(axis=1) / penalty
         hopeful = (finished_count < beam) | (best_open > best_finished)
-        kept = np.flatnonzero(hopeful & np.isfinite(best_open))
+        kept = _fill_gaps(hopeful & np.isfinite(best_open))
         row = kept[:, None]
         going_on = np.argsort(ends[kept], axis=1, kind="stable")[:, :beam]
         log_probs, tokens, parents = (a[row, going_on] for a in (totals, tokens, parents))
         prefixes = np.concatenate((prefixes[row, parents], tokens[:, :, None]), axis=2)
-        rules = spelling.after[rules[row, parents], tokens]
+        constraints.advance(kept, parents, tokens)
         sentences, finished_count, best_finished = (
             a[kept] for a in (sentences, finished_count, best_finished)
         )
         model.reorder(kept, parents)
 
     return [sorted(found, key=lambda h: -h.score)[:beam] for found in finished]
+
+
+def _fill_gaps(keep: np.ndarray) -> np.ndarray:
+    """The rows to keep. The last ones move into the gaps, so the model need copy no others."""
+    rows = np.arange(np.count_nonzero(keep))
+    rows[~keep[: len(rows)]] = len(rows) + np.flatnonzero(keep[len(rows) :])
+    return rows

@@ -12,32 +12,32 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt_gru.text.normalize import normalize
-from nmt_gru.text.tokenizer import BYTES, EOS, Tokenizer
+from nmt_gru.text.placeholders import MASKS
+from nmt_gru.text.tokenizer import BYTES, Tokenizer
 
-START, IN_TEXT, AFTER_SPACE, MUST_END = range(4)  # later rules are inside a character
+IN_TEXT, START, AFTER_SPACE, IN_CHARACTER = range(4)  # the last is the first of several
 FORBIDDEN = -1
 REPLACEMENT_CHARACTER = "\ufffd"
 
 
 class Spelling(NamedTuple):
-    masks: np.ndarray  # [rules, V]: 0 where the rule allows the token, else -inf
+    masks: np.ndarray  # [rules, V]: 0 where the rule allows a piece of text, else -inf
     after: np.ndarray  # [rules, V]: the rule that holds after that token
 
 
 def spelling_rules(tokenizer: Tokenizer) -> Spelling:
     first_bytes, *later_bytes = _byte_rules()
-    after = np.full((MUST_END + 1 + len(later_bytes), len(tokenizer)), FORBIDDEN)
+    after = np.full((IN_CHARACTER + len(later_bytes), len(tokenizer)), FORBIDDEN)
     pieces = [piece.decode() for piece in tokenizer.spellings[BYTES.stop :]]
-    after[:MUST_END, BYTES.stop :] = [
+    after[:IN_CHARACTER, BYTES.stop :] = [
         AFTER_SPACE if piece == " " else FORBIDDEN if REPLACEMENT_CHARACTER in piece else IN_TEXT
         for piece in pieces
     ]
     after[AFTER_SPACE, BYTES.stop :][[piece[0] == " " for piece in pieces]] = FORBIDDEN
-    after[:MUST_END, BYTES] = first_bytes
-    after[MUST_END + 1 :, BYTES] = later_bytes
-    after[[IN_TEXT, MUST_END], EOS] = MUST_END
+    after[:IN_CHARACTER, BYTES] = first_bytes
+    after[IN_CHARACTER:, BYTES] = later_bytes
     masks = np.where(after == FORBIDDEN, -np.inf, 0).astype(np.float32)
-    return Spelling(masks, np.where(after == FORBIDDEN, MUST_END, after))
+    return Spelling(masks, np.where(after == FORBIDDEN, IN_TEXT, after))
 
 
 @cache
@@ -45,7 +45,7 @@ def _byte_rules() -> list[tuple[int, ...]]:
     """The rule after each of the 256 bytes: between characters, and then within one."""
     # No character beyond U+3000 is blank, but for these two.
     unwanted = [chr(c) for c in range(0x3001) if not chr(c).isprintable() and not normalize(chr(c))]
-    banned = {char.encode() for char in (*unwanted, " ", "\ufeff", REPLACEMENT_CHARACTER)}
+    banned = {char.encode() for char in (*unwanted, *MASKS, " ", "\ufeff", REPLACEMENT_CHARACTER)}
     # After these bytes, UTF-8 or the list above rules out some of what could follow.
     special = {code[:n] for code in banned for n in range(1, len(code))}
     special |= {b"\xe0", b"\xed", b"\xf0", b"\xf4"}
@@ -64,7 +64,7 @@ def _byte_rules() -> list[tuple[int, ...]]:
         size = 2 + (prefix[0] >= 0xE0) + (prefix[0] >= 0xF0)
         key = prefix if prefix in special else size - len(prefix)
         if key not in rules:
-            rules[key] = MUST_END + len(prefixes)
+            rules[key] = IN_CHARACTER + len(prefixes) - 1
             prefixes.append(prefix)
         return rules[key]
 

@@ -111,3 +111,19 @@ def test_a_mistyped_setting_stops_all_work(corpus, tmp_path):
     for option in (("--config", config), ("--set", "train.learning_rte=0.01")):
         outcome = call(*common, *option).refused("learning_rte", "train.learning_rate?")
         assert len(outcome.err.splitlines()) == 1 and not (tmp_path / "r").exists()
+
+
+def test_splitting_unwrapping_and_a_glossary(trained, corpus, tmp_path):
+    def translate(*arguments):
+        return call("translate", "-m", trained, *arguments).succeeded().out
+
+    assert translate("* red\n  door\n\ngreen train", "--unwrap") == "* porte rouge\n\nconvoi vert\n"
+    apart = " ".join(translate("Red door.", "Green train.").split()) + "\n"
+    assert translate("Red door. Green train.") == apart
+    assert translate("Red door. Green train.", "--no-split") != apart
+    terms = write_lines(tmp_path / "terms.csv", ["EN;FR", "door;été"], "cp1252")
+    assert "été" in translate("red door", "--glossary", terms, "--encoding", "cp1252")
+    call("translate", "-m", trained, "x", "--glossary", terms).refused(terms, "--encoding")
+    scoring = "evaluate", "-m", trained, "--data", corpus / "valid"
+    assert "split into sentences" in call(*scoring).out
+    assert not json.loads(call(*scoring, "--no-split", "--json").out)["sentence_splitting"]

@@ -1,10 +1,11 @@
 """What a person at a terminal sees."""
 
 import os
+import re
 
 import pytest
 
-from tests.support import COMMAND, run, train_arguments
+from tests.support import COMMAND, run, train_arguments, write_lines
 
 pexpect = pytest.importorskip("pexpect")
 needs_pty = pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
@@ -41,7 +42,7 @@ def test_the_repl_in_a_terminal(trained):
 
 def test_the_repl_on_a_pipe_outlives_mistakes(trained, trained_attention):
     lines = ["/score x", "/oops", "/model nowhere", "red door", "/score porte rouge", "/nbest 2"]
-    lines += [f"/model {trained_attention}", "two", "/pieces [bold]x[/bold]", "/quit", "green door"]
+    lines += [f"/model {trained_attention}", "two", "/pieces [bold]x", "/quit", "green door"]
     outcome = run("repl", "-m", trained, stdin="\n".join(lines).encode()).succeeded()
     assert outcome.err.count("Error: ") == 3
     translation, score, first, second, pieces = outcome.out.splitlines()
@@ -58,3 +59,15 @@ def test_training_shows_a_bar_and_ctrl_c_saves(corpus, tmp_path):
     training.expect("Stopped and saved")
     training.expect(pexpect.EOF)
     assert training.wait() == 130 and (tmp_path / "run" / "last" / "config.json").exists()
+
+
+def test_the_repl_changes_glossaries_and_shows_attention(trained, trained_attention, tmp_path):
+    terms = write_lines(tmp_path / "my terms.csv", ["door,[bold]x[/bold]"])
+    lines = ["door", "/attention red", "/glossary none.csv", f"/model {trained_attention}", "door"]
+    lines += ["/glossary", "/attention red green door", f"/glossary '{terms}'", "door"]
+    outcome = run("repl", "-m", trained, "--glossary", terms, stdin="\n".join(lines).encode())
+    assert "no attention" in outcome.succeeded().err and "none.csv" in outcome.err
+    first, second, *looks, last = outcome.out.splitlines()
+    assert first == second == last == "[bold]x[/bold]"
+    assert [look.split()[0] for look in looks] == ["porte", "vert", "rouge"]
+    assert all(re.fullmatch(r"\w+ +<-( +(red|green|door) \d+%)+", look) for look in looks)

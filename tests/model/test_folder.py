@@ -16,7 +16,7 @@ def folder(trained, tmp_path):
 
 def test_a_model_folder_is_complete_and_can_move(trained, folder):
     names = {"config.json", "model.safetensors", "tokenizer.model", "README.md"}
-    assert {path.name for path in folder.iterdir()} == names
+    assert {path.name for path in folder.iterdir()} == names | {"lexicon.safetensors"}
     for path in trained.rglob("*"):
         assert not path.is_symlink()
         assert path.is_dir() or str(trained.parent).encode() not in path.read_bytes()
@@ -34,7 +34,9 @@ def test_another_tokenizer_of_the_same_size_is_refused(folder):
         load_model(folder)
 
 
-@pytest.mark.parametrize("name", ["config.json", "model.safetensors", "tokenizer.model"])
+@pytest.mark.parametrize(
+    "name", ["config.json", "model.safetensors", "tokenizer.model", "lexicon.safetensors"]
+)
 def test_a_truncated_file_is_named(folder, name):
     (folder / name).write_bytes((folder / name).read_bytes()[:-20])
     with pytest.raises(NmtGruError, match=name):

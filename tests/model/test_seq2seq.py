@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from nmt_gru.config import PRESETS, load_preset
+from nmt_gru.config import PRESETS, ModelConfig, load_preset
 from nmt_gru.model.batch import make_batch
 from nmt_gru.model.initialize import initialize
 from nmt_gru.model.seq2seq import Seq2Seq
@@ -99,3 +99,16 @@ def test_cho_paper_starts_as_the_paper_does():
     torch.testing.assert_close(U @ U.T, torch.eye(1000), atol=1e-4, rtol=0)
     assert network.decoder.V.weight.std().item() == pytest.approx(0.01, rel=0.02)
     assert config.train.optimizer == "adadelta"
+
+
+@pytest.mark.parametrize("cell", ["gru", "gru-torch", "lstm"])
+def test_a_new_cho_encoder_still_feels_a_word_thirty_steps_later(cell):
+    def felt(architecture):
+        torch.manual_seed(0)
+        config = ModelConfig(architecture, cell, 32, 32, bidirectional=False)
+        x = torch.randn(31, 8, 32, requires_grad=True)
+        final = initialize(Seq2Seq(config, 10)).encoder(x, torch.full((8,), 31)).final
+        (final * torch.randn_like(final)).sum().backward()
+        return x.grad[0].norm() / x.grad[-1].norm()
+
+    assert felt("cho") > 0.03 > felt("attention")

@@ -4,8 +4,8 @@ import pytest
 
 from nmt_gru import NmtGruError
 from nmt_gru.text.normalize import normalize, normalize_source
-from nmt_gru.text.tokenizer import BYTES, EOS, train_tokenizer
-from nmt_gru.translation.spelling import START, spelling_rules
+from nmt_gru.text.tokenizer import BYTES, train_tokenizer
+from nmt_gru.translation.spelling import IN_TEXT, START, spelling_rules
 
 
 def random_texts(count):
@@ -31,9 +31,10 @@ def test_random_text_survives_and_search_may_spell_it(tokenizer):
     for text, tokens in zip(texts, tokenizer.encode(texts), strict=True):
         assert tokenizer.decode(tokens) == text
         rule = START
-        for token in [*tokens, EOS]:
+        for token in tokens:
             assert spelling.masks[rule, token] == 0, ascii(text)
             rule = spelling.after[rule, token]
+        assert rule == IN_TEXT  # where it may end
 
 
 def test_normalising_twice_changes_nothing_and_leaves_one_line():
@@ -52,6 +53,6 @@ def test_training_is_repeatable():
 
 def test_a_large_alphabet_gets_room_or_a_clear_error():
     texts = ["".join(chr(0x4E00 + (7 * i + j) % 900) for j in range(20)) for i in range(400)]
-    with pytest.raises(NmtGruError, match="at least 1169"):
+    with pytest.raises(NmtGruError, match="at least 1185"):
         train_tokenizer(texts, 500)
     assert len(train_tokenizer(texts, 500, may_grow=True)) > 1169

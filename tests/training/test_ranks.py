@@ -36,7 +36,9 @@ def dump(out, step, rank, kind):
 
 
 def test_two_ranks_that_accumulate_equal_one_that_does_not(corpus, tmp_path):
+    """The last step has the full softmax, and those before it a sample."""
     settings = "train.dropout=0", "train.precision=fp32", "train.learning_rate=0"
+    settings += ("train.softmax_samples=50",)
     one, two, faults = tmp_path / "one", tmp_path / "two", {"dump": [1, 2, 3, 4]}
     train(corpus, one, *settings, nproc=1, faults=faults).succeeded()
     log = train(corpus, two, *settings, "train.device_tokens=70", faults=faults).succeeded().err

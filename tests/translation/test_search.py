@@ -6,8 +6,9 @@ import torch
 
 from nmt_gru.model.stepper import Stepper
 from nmt_gru.text.tokenizer import EOS
+from nmt_gru.translation.constraints import Constraints
 from nmt_gru.translation.search import beam_search
-from nmt_gru.translation.spelling import IN_TEXT, MUST_END, Spelling
+from nmt_gru.translation.spelling import IN_CHARACTER, IN_TEXT, Spelling
 from tests.model.test_seq2seq import log_probs
 from tests.support import ARCHITECTURES, CELLS, random_network
 
@@ -15,11 +16,18 @@ TOKENS = [4, 5, 6]  # with EOS, four tokens
 SOURCES = [[4, 5, 6, 4], [6], [5, 5]]
 
 
-def search(network, caps, beam, penalty=1.0):
-    masks = np.full((MUST_END + 1, 7), -np.inf, np.float32)
-    masks[:MUST_END, TOKENS] = masks[:, EOS] = 0
+def search(network, caps, beam, penalty=1.0, placeholder=None, repeats=99, shortlist=None):
+    masks = np.full((IN_CHARACTER, 7), -np.inf, np.float32)
+    masks[:, [token for token in TOKENS if token != placeholder]] = 0
     spelling = Spelling(masks, np.full(masks.shape, IN_TEXT))
-    return beam_search(Stepper(network, SOURCES, masks), spelling, np.array(caps), beam, penalty)
+    owed = [[placeholder] if placeholder in source else [] for source in SOURCES]
+    constraints = Constraints(spelling, caps, owed, [repeats] * len(caps))
+    constraints.rules[:] = IN_TEXT  # so that the empty hypothesis is one too
+    return beam_search(Stepper(network, SOURCES, masks, shortlist), constraints, beam, penalty)
+
+
+def sequences(cap):
+    return [list(t) for n in range(cap + 1) for t in itertools.product(TOKENS, repeat=n)]
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -28,7 +36,7 @@ def search(network, caps, beam, penalty=1.0):
 def test_a_wide_beam_equals_exhaustive_search(architecture, penalty):
     network, caps = random_network(architecture, vocab_size=7), [5, 3, 4]
     for source, cap, found in zip(SOURCES, caps, search(network, caps, 400, penalty), strict=True):
-        everything = [list(t) for n in range(cap + 1) for t in itertools.product(TOKENS, repeat=n)]
+        everything = sequences(cap)
         totals = log_probs(network, [source] * len(everything), everything).tolist()
         scores = [p / (len(t) + 1) ** penalty for p, t in zip(totals, everything, strict=True)]
         ranked = sorted(zip(scores, everything, strict=True), reverse=True)
@@ -71,3 +79,37 @@ def test_finished_sentences_leave_the_batch(monkeypatch):
     monkeypatch.setattr(Stepper, "step", lambda s, t, *r: rows.append(len(t)) or step(s, t, *r))
     search(network, [5, 1, 3], 2)
     assert rows == [3, 3, 2, 2, 1, 1]
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_a_wide_beam_finds_just_the_sequences_with_each_placeholder_once(architecture):
+    found = search(random_network(architecture, vocab_size=7), [4, 3, 4], 400, placeholder=6)
+    for source, cap, hypotheses in zip(SOURCES, [4, 3, 4], found, strict=True):
+        expected = [tokens for tokens in sequences(cap) if tokens.count(6) == (6 in source)]
+        assert sorted(h.tokens for h in hypotheses) == sorted(expected)
+
+
+def test_only_a_third_repetition_pays_the_price_of_a_loop():
+    def loops(tokens):
+        return any(
+            len(set(map(tuple, (tokens[at + n * p : at + (n + 1) * p] for n in range(3))))) == 1
+            for p in (1, 2)
+            for at in range(len(tokens) - 3 * p + 1)
+        )
+
+    (found, *_) = search(random_network(vocab_size=7), [6, 1, 1], 1100, repeats=0)
+    assert len(found) == len(sequences(6))
+    assert all((h.log_prob < -90) == loops(h.tokens) for h in found)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@torch.no_grad()
+def test_a_shortlist_is_the_model_without_the_other_pieces(architecture):
+    network, own = random_network(architecture, vocab_size=7), np.array([[5, 6], [6, 0], [5, 0]])
+    found = search(network, [2, 4, 6], 3, shortlist=(np.arange(5), own))
+    bias = network.output_bias.clone()
+    for index, missing in enumerate(([], [5], [6])):
+        network.output_bias.copy_(bias)[missing] = -torch.inf
+        expected = search(network, [2, 4, 6], 3)[index]
+        assert [h.tokens for h in found[index]] == [h.tokens for h in expected]
+        assert [h.score for h in found[index]] == pytest.approx([h.score for h in expected], 1e-4)

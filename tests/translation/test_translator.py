@@ -5,23 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from nmt_gru import NmtGruError, Translator
-from nmt_gru.model.folder import Model
 from nmt_gru.text.tokenizer import BYTES, EOS
 from nmt_gru.translation.clauses import MAX_TOKENS, cut_at_clauses
-from tests.support import ARCHITECTURES, WORDS, random_network, toy_translation
-
-
-@pytest.fixture(params=ARCHITECTURES)
-def preferring(request, tokenizer):
-    """Makes a translator from a random network with some tokens' biases changed."""
-
-    def make(biases=(), seed=0):
-        network = random_network(request.param, vocab_size=len(tokenizer), seed=seed)
-        for token, bias in dict(biases).items():
-            network.output_bias.data[token] += bias
-        return Translator(Model(network, tokenizer, "en", "fr"))
-
-    return make
+from tests.support import WORDS, toy_translation
 
 
 @pytest.fixture
@@ -54,15 +40,15 @@ def test_n_best_are_distinct_and_best_first(preferring, n):
 @pytest.mark.parametrize("beam", [1, 5])
 def test_any_model_writes_one_valid_line_that_is_not_blank(preferring, favourite, beam):
     translator = preferring({BYTES[byte]: 50 for byte in favourite} or {EOS: 50})
-    for found in translator.n_best(["red door", "?"], beam, beam=beam):
+    for found in translator.n_best(["red door", "a?"], beam, beam=beam):
         for translation in found:
             assert translation.text.strip() and "\ufffd" not in translation.text
             assert len(translation.text.splitlines()) == 1
 
 
 def test_a_model_that_never_ends_is_capped_and_reported(preferring, tokenizer, warnings):
-    (door,) = tokenizer.encode(["door"])[0]
-    found = preferring({door: 50}).translate(["red", "red " * 20])
+    words = [token for (token,) in tokenizer.encode(list(WORDS))]
+    found = preferring(dict.fromkeys(words, 50)).translate(["red", "red " * 20])
     assert [len(text.split()) for text in found] == [12, 50]
     assert "2 translation(s) hit the length cap" in warnings.text
 

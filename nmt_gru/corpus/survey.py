@@ -1,0 +1,127 @@
+"""Learning the lexicon from a sample of the training pairs."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+
+from nmt_gru.corpus.encode import CorpusEncoder
+from nmt_gru.corpus.records import ROWS_AT_ONCE
+from nmt_gru.corpus.store import TOKEN
+from nmt_gru.text.lexicon import COMMON_PIECES, WORD, Lexicon
+from nmt_gru.text.tokenizer import EOS, Tokenizer
+
+MAX_WORDS = 100_000
+FAMILIAR = 20  # a name that occurs this often is left to the model, which knows its grammar
+COMPANIONS = 48
+EXAMPLES = 300  # pairs that are looked at for each source piece
+
+
+def survey(sample: Iterable[str], tokenizer: Tokenizer, wider: Iterable[str] = ()) -> Lexicon:
+    """Both samples are normalised sentences, in the order source, target, source...
+
+    Words are rarer than pieces, so they are counted in the `wider` sample too.
+    """
+    tally, encoder = WordTally(), CorpusEncoder(tokenizer)
+    for chunk in _chunks(wider):
+        tally.add(chunk[::2], chunk[1::2])
+    sources: list[bytes] = []
+    targets: list[bytes] = []
+    lengths: list[np.ndarray] = []
+    for chunk in _chunks(sample):
+        tally.add(chunk[::2], chunk[1::2])
+        encoded = encoder.encode(chunk)
+        sources.append(b"".join(encoded[::2]))
+        targets.append(b"".join(encoded[1::2]))
+        lengths.append(np.fromiter(map(len, encoded), np.int32) // TOKEN.itemsize)
+    source, target = (np.frombuffer(b"".join(side), TOKEN) for side in (sources, targets))
+    source_lengths, target_lengths = np.concatenate(lengths).reshape(-1, 2).T
+    counts = sum(np.bincount(np.frombuffer(t, TOKEN), minlength=len(tokenizer)) for t in targets)
+    assert isinstance(counts, np.ndarray)
+    counts[EOS] = len(target_lengths)
+    examples = _pairs_with_each_piece(source, source_lengths, len(tokenizer))
+    companions = _companions(examples, target, target_lengths, counts)
+    return Lexicon(tally.words(), tally.alphabet(), tally.copies_names(), counts, companions)
+
+
+def _chunks(sentences: Iterable[str]) -> Iterator[list[str]]:
+    stream = iter(sentences)
+    return iter(lambda: list(islice(stream, 2 * ROWS_AT_ONCE)), [])
+
+
+class WordTally:
+    def __init__(self) -> None:
+        self.inner: Counter[str] = Counter()  # words that do not begin their sentence
+        self.first: Counter[str] = Counter()
+        self.copied: Counter[str] = Counter()  # capitalised words that the target has too
+        self.characters = np.zeros(sys.maxunicode + 1, np.int64)
+
+    def add(self, sources: list[str], targets: list[str]) -> None:
+        codes = np.bincount(np.frombuffer("".join(sources).encode("utf-32-le"), np.uint32))
+        self.characters[: len(codes)] += codes
+        for source, target in zip(sources, targets, strict=True):
+            words = WORD.findall(source)
+            self.first.update(words[:1])
+            self.inner.update(words[1:])
+            self.copied.update([w for w in words if w[0].isupper() and w in target])
+        for counter in (self.inner, self.first, self.copied):
+            # In a script without spaces nearly every "word" is new, and memory must not grow.
+            if len(counter) > 4 * MAX_WORDS:
+                for word, _ in counter.most_common()[2 * MAX_WORDS :]:
+                    del counter[word]
+
+    def words(self) -> list[str]:
+        """The words that the model can be expected to translate."""
+        counts = self.inner.copy()
+        for word, count in self.first.items():
+            if word not in self.inner and word.lower() not in self.inner:
+                counts[word] = count
+
+        def known(word: str) -> bool:
+            count = self.inner[word] + self.first[word]
+            translated = count > 1 and 2 * self.copied[word] < count
+            return not word[0].isupper() or translated or count >= FAMILIAR
+
+        return [word for word, _ in counts.most_common() if known(word)][:MAX_WORDS]
+
+    def alphabet(self) -> str:
+        return "".join(map(chr, np.flatnonzero(self.characters > self.characters.sum() / 1e6)))
+
+    def copies_names(self) -> bool:
+        """False from German, whose nouns have capitals, and into Russian, which respells names."""
+        rare = [
+            word
+            for word, count in self.inner.items()
+            if count == 1 and word[0].isupper() and word.lower() not in self.inner
+        ]
+        return len(rare) >= 20 and sum(word in self.copied for word in rare) > 0.6 * len(rare)
+
+
+def _pairs_with_each_piece(
+    tokens: np.ndarray, lengths: np.ndarray, vocab_size: int
+) -> Iterator[np.ndarray]:
+    """For each piece, up to EXAMPLES of the pairs whose source has it, spread over the sample."""
+    pair = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    pair = pair[np.argsort(tokens, kind="stable")]
+    for pairs in np.split(pair, np.bincount(tokens, minlength=vocab_size).cumsum()[:-1]):
+        yield np.unique(pairs[:: 1 + len(pairs) // EXAMPLES])
+
+
+def _companions(
+    examples: Iterable[np.ndarray], tokens: np.ndarray, lengths: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    """For each source piece, the target pieces that come with it most often beyond chance."""
+    ends, share = lengths.cumsum(), counts / counts.sum()
+    common = np.argsort(-counts, kind="stable")[:COMMON_PIECES]
+    companions = np.full((len(counts), COMPANIONS), EOS, TOKEN)
+    for piece, pairs in enumerate(examples):
+        sizes = lengths[pairs]
+        positions = np.repeat(ends[pairs] - sizes.cumsum(), sizes) + np.arange(sizes.sum())
+        excess = np.bincount(tokens[positions], minlength=len(counts)) - share * len(positions)
+        excess[common] = 0
+        found = np.flatnonzero(excess > 0)
+        best = found[np.argsort(-excess[found], kind="stable")[:COMPANIONS]]
+        companions[piece, : len(best)] = best
+    return companions

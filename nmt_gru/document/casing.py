@@ -1,0 +1,64 @@
+"""Rewriting CAPITALS and Title Case as the ordinary sentence, which is all that a model knows."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from nmt_gru.text.lexicon import WORD, Lexicon
+from nmt_gru.text.placeholders import Kind, mask
+
+SMALL_WORDS = 40  # a title may leave the commonest words in lower case
+_WHOLE_WORD = re.compile(rf"(?<![\w']){WORD.pattern}")  # not the t of "Don't"
+_WORDLIKE = mask(Kind.WORD) + mask(Kind.NUMBER)
+_SHOUTED = re.compile(r"[A-Z]{4}")
+
+
+def in_capitals(sentence: str, lexicon: Lexicon) -> bool:
+    """Whether it is all in capitals, and not just because its words are acronyms."""
+    if not sentence.isupper():
+        return False
+    words = WORD.findall(sentence)
+    return any(len(word) > 1 and _usual(word, lexicon) != word for word in words)
+
+
+def in_title_case(sentence: str, lexicon: Lexicon) -> bool:
+    words = _WHOLE_WORD.findall(sentence)
+    lower = [word for word in words if word.islower()]
+    if not lower:
+        return len(words) > 1
+    # "This is Bill." is no title.
+    if sentence.endswith(".") or words[0].islower() or len(words) - len(lower) < 3:
+        return False
+    return all(len(word) < 5 and word in lexicon.words[:SMALL_WORDS] for word in lower)
+
+
+def ordinary_case(sentence: str, lexicon: Lexicon) -> str:
+    """Each word that owes its capitals to the style, in the form that training most often had."""
+    styled: Callable[[str], bool]
+    if in_capitals(sentence, lexicon):
+        styled = str.isupper
+    elif in_title_case(sentence, lexicon):
+        styled = str.istitle
+    elif _SHOUTED.search(sentence):
+        styled = partial(_is_stressed, lexicon=lexicon)
+    else:
+        return sentence
+
+    def recase(match: re.Match) -> str:
+        word = _usual(match[0], lexicon) if styled(match[0]) else match[0]
+        begins = match.start() == first and match[0][0].isupper()
+        return word[0].upper() + word[1:] if begins else word
+
+    first = next((i for i, char in enumerate(sentence) if char.isalnum() or char in _WORDLIKE), 0)
+    return WORD.sub(recase, sentence)
+
+
+def _is_stressed(word: str, lexicon: Lexicon) -> bool:
+    """As VERY is in an ordinary sentence, and NATO is not."""
+    capitals = len(word) > 3 and word.isupper() and word not in lexicon.acronyms
+    return capitals and word.lower() in lexicon.usual_case
+
+
+def _usual(word: str, lexicon: Lexicon) -> str:
+    unknown = word.capitalize() if lexicon.copies_names else word.lower()
+    return lexicon.usual_case.get(word.lower(), unknown)

@@ -1,0 +1,119 @@
+"""A user's own terms, and finding them in a text: whole words, the longest term first."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import regex
+
+from nmt_gru.document.spans import Found, Span, codes
+from nmt_gru.errors import NmtGruError
+from nmt_gru.text.normalize import normalize_source
+from nmt_gru.text.tables import read_table
+
+MAX_TERMS = 500_000
+MAX_TERM_CHARACTERS = 1000
+MAX_FILE_BYTES = 100_000_000
+
+Words = tuple[str, ...]
+
+
+class Entry(NamedTuple):
+    words: Words
+    target: str  # empty to keep the term as the text has it
+    line: int
+
+
+class Glossary:
+    def __init__(self, rows: Iterable[tuple[int, str, str]], name: object) -> None:
+        """`rows` are (line number, source term, target term)."""
+        self.entries: dict[Words, list[Entry]] = {}  # by their words in lower case
+        self.lengths: dict[str, set[int]] = {}  # in words, of the terms that a word begins
+        for count, (line, source, target) in enumerate(rows):
+            where = f"{name}, line {line}"
+            if count == MAX_TERMS:
+                raise NmtGruError(f"{name} has over {MAX_TERMS:,} terms. Keep those that you need.")
+            if max(len(source), len(target)) > MAX_TERM_CHARACTERS:
+                raise NmtGruError(f"{where}: a term is over {MAX_TERM_CHARACTERS:,} characters.")
+            words = tuple(word for _, _, word in _words(source))
+            target = " ".join(target.split()) if not target.isprintable() else target.strip()
+            if words:
+                self._add(Entry(words, target, line), source.strip(), name)
+            elif target:
+                raise NmtGruError(f"{where}: {target!r} has no source term.")
+
+    def _add(self, entry: Entry, source: str, name: object) -> None:
+        key = tuple(map(str.lower, entry.words))
+        rivals = self.entries.setdefault(key, [])
+        for rival in rivals:
+            targets = rival.target or source, entry.target or source
+            if rival.words == entry.words and targets[0] != targets[1]:
+                raise NmtGruError(
+                    f"{name}, lines {rival.line} and {entry.line}: {source!r} is given as both "
+                    f"{targets[0]!r} and {targets[1]!r}. Keep one of them."
+                )
+        if all(rival.words != entry.words for rival in rivals):
+            rivals.append(entry)
+        self.lengths.setdefault(key[0], set()).add(len(key))
+
+    def find(self, text: str) -> Found:
+        units = _words(text)
+        words = tuple(word for _, _, word in units)
+        lower = tuple(map(str.lower, words))
+        matches = [
+            (first, first + length, entry)
+            for first, word in enumerate(lower)
+            for length in self.lengths.get(word, ())
+            if first + length <= len(words)
+            and (rivals := self.entries.get(lower[first : first + length]))
+            and (entry := _best_fit(rivals, words[first : first + length]))
+        ]
+        # A term is no match inside a file name or a code, though it may be a whole one.
+        inside = {at for a, b, _ in (codes(text) if matches else ()) for at in range(a + 1, b)}
+        taken, found = bytearray(len(words)), []
+        for first, stop, entry in sorted(matches, key=lambda m: -len(" ".join(m[2].words))):
+            start, end = units[first][0], units[stop - 1][1]
+            if not any(taken[first:stop]) and inside.isdisjoint((start, end)):
+                taken[first:stop] = b"\1" * (stop - first)
+                found.append((start, end, Span(entry.target or text[start:end])))
+        return iter(sorted(found, key=lambda match: match[0]))
+
+
+def load_glossary(
+    terms: str | Path | Mapping[str, str | None], src: str, tgt: str, encoding: str
+) -> Glossary:
+    if isinstance(terms, Mapping):
+        rows = ((n, source, target or "") for n, (source, target) in enumerate(terms.items(), 1))
+        return Glossary(rows, "The glossary")
+    path = Path(terms).expanduser()
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise NmtGruError(f"{path} is a workbook. Save its sheet as CSV or TSV.")
+    if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
+        raise NmtGruError(f"{path} is over {MAX_FILE_BYTES // 10**6} MB, too large for a glossary.")
+    return Glossary(read_table(path, src, tgt, encoding, lone_cells=True), path)
+
+
+def _best_fit(rivals: list[Entry], written: Words) -> Entry | None:
+    """A capital in a term must be in the text too: `Apple` is not `apple`, but may be `APPLE`."""
+
+    def fits(entry: Entry) -> bool:
+        pairs = zip(entry.words, written, strict=True)
+        return all(term == word or term.islower() or term.upper() == word for term, word in pairs)
+
+    return max(filter(fits, rivals), key=lambda entry: entry.words == written, default=None)
+
+
+def _words(text: str) -> list[tuple[int, int, str]]:
+    """The start, end and normal form of each word, and of each other character that shows."""
+    units = ((*match.span(), match[0]) for match in _unit().finditer(text))
+    if text.isascii() and text.isprintable():
+        return list(units)
+    return [(start, end, plain) for start, end, word in units if (plain := normalize_source(word))]
+
+
+@cache
+def _unit() -> regex.Pattern:
+    # Where a script has no spaces, a term may begin at any character.
+    unspaced = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+    return regex.compile(rf"[[\w\xad]--[{unspaced}]]+|\S", regex.VERSION1)

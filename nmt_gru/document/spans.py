@@ -1,0 +1,164 @@
+"""Finding the spans of a line that must come out as they went in.
+
+A line becomes a list of parts: text for the model, and spans. Each finder looks only at the text
+that those before it have left. Every pattern takes linear time, since a line may be very long.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import regex
+
+from nmt_gru.text.lexicon import WORD, Lexicon
+from nmt_gru.text.normalize import normalize_source
+from nmt_gru.text.placeholders import Kind
+
+
+@dataclass(frozen=True)
+class Span:
+    text: str  # what the translation gets
+    kind: Kind = Kind.WORD
+    series: str = ""  # spans of one series keep their order
+
+
+Parts = list[str | Span]
+Found = Iterator[tuple[int, int, Span]]  # start, end, and what stands for that stretch
+
+_NOT_URL = r"\s<>\"“”«»`\u3000-\u303f\uff00-\uff65"
+_MARKUP = re.compile(
+    rf"""
+      (?P<code> ``.{{1,2000}}?`` | `[^`]{{1,2000}}` | <(?P<name>code|kbd)>.{{1,2000}}?</(?P=name)>
+        | <(?:\w+://|[\w.+-]{{1,64}}@)[^\s<>]{{1,2000}}> )
+    | (?P<tag> </?\w[\w:.-]{{0,50}}(?:\s(?:"[^"<]*+"|'[^'<]*+'|[^<>]){{0,2000}}+)?/?>(?<![0-9]\s>)
+        | <!--.{{0,2000}}?--> | &\#?\w{{2,8}}; | \\[nt] | \*\*+ | ~~
+        | !?\[(?=[^][]{{1,500}}\]\() | \]\((?:[^()]|\([^()]{{0,200}}\)){{1,2000}}+\)
+        | \[/\w*\] | \[(?P<bb>\w+)(?:=[^][]{{0,500}})?\](?=.{{0,2000}}?\[/(?P=bb)\]) )
+    | (?P<url> (?<![A-Za-z0-9])(?:[A-Za-z]{{2,10}}://|(?i:www\.|mailto:))[^{_NOT_URL}]+ )
+    | (?P<email> (?<![\w.%+-])[\w.%+-]++(?:'[\w.%+-]++)?@[\w-]++(?:\.[\w-]++)+ )
+    | (?P<positional> \{{(?:[:!][^{{}}]{{1,50}})?\}}
+        | (?<![0-9%])%[-+\#0]?[0-9]*(?:\.[0-9]+)?(?:l{{0,2}}[diufxXeEg]|[src@]) )
+    | (?P<field> [$%\#]?\{{(?:[^{{}}]|\{{[^{{}}]{{0,200}}\}}){{1,200}}+\}}
+        | %(?:\(\w+\)|[0-9]+\$)[-+\#0-9.]*[a-zA-Z@] | %[A-Z_]+% | %[1-9](?![0-9])
+        | \$[A-Za-z_]\w+ | (?<![\w@\#&])[@\#][^\W\d]\w+ | (?<![\w-])--[a-z][\w-]+ )
+    """,
+    re.VERBOSE,
+)
+_EMOJI = regex.compile(
+    r"(?:(?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|[0-9#*]\ufe0f?\u20e3)\X)+"
+)
+_TOKEN = re.compile(r"(?:(?<![^\s(\"'])(?:~?/|[A-Z]:\\))?[A-Za-z0-9_]+(?:[-./\\][A-Za-z0-9_]+)*")
+_MAY_HOLD_CODE = re.compile(r"[0-9_/\\]|\.[a-z]")
+_CODE = re.compile(r"_|^[~/]|\\|[A-Za-z][0-9]|[A-Z]-[0-9]|[0-9]-?[A-Z]|[a-z]-[0-9]{5}")
+_FILE = re.compile(r"\w\w\.[a-z][a-z0-9]{1,4}(?:/|$)")  # or a web address without its scheme
+_NOT_CODE = re.compile(r"[0-9]+(?:ST|ND|RD|TH|S|AM|PM)")
+_ADJECTIVE = re.compile(r"(?<=[0-9A-Z])(?:-[a-z]{4,})+$")  # as in COVID-19-related
+_NAME_JOINT = re.compile("[ -]")
+
+
+def protect(parts: Parts, find: Callable[[str], Found]) -> Parts:
+    result: Parts = []
+    for part in parts:
+        if isinstance(part, str):
+            done = 0
+            for start, end, span in find(part):
+                result += part[done:start], span
+                done = end
+            part = part[done:]
+        result.append(part)
+    return [part for part in result if part]
+
+
+def markup(text: str) -> Found:
+    """Inline code, tags, addresses and format fields."""
+    position = 0
+    while match := _MARKUP.search(text, position):
+        found = _without_closing_punctuation(match[0]) if match["url"] else match[0]
+        position = match.start() + len(found)
+        kind = Kind.MARK if match["tag"] else Kind.WORD
+        if match["positional"] and found[-1] in "diuf":
+            kind = Kind.NUMBER
+        series = "tags" if match["tag"] else "fields" if match["positional"] else ""
+        yield match.start(), position, Span(found, kind, series)
+
+
+def _without_closing_punctuation(url: str) -> str:
+    """A bracket belongs to an address only if it opened inside it."""
+    end, unopened = len(url), {b: url.count(b) - url.count(a) for a, b in ("()", "[]", "{}")}
+    while url[end - 1] in ".,;:!?'’*…" or unopened.get(url[end - 1], 0) > 0:
+        end -= 1
+        unopened[url[end]] = unopened.get(url[end], 0) - 1
+    return url[:end]
+
+
+def emoji(text: str) -> Found:
+    for match in () if text.isascii() else _EMOJI.finditer(text):
+        yield match.start(), match.end(), Span(match[0], Kind.MARK)
+
+
+def codes(text: str) -> Found:
+    """Product codes, identifiers, paths and file names."""
+    for match in _TOKEN.finditer(text) if _MAY_HOLD_CODE.search(text) else ():
+        token = match[0]
+        if len(token) < 200:
+            token = _ADJECTIVE.sub("", token)
+        if (_CODE.search(token) or _FILE.search(token)) and not _NOT_CODE.fullmatch(token):
+            yield match.start(), match.start() + len(token), Span(token)
+
+
+def foreign(text: str, lexicon: Lexicon) -> Found:
+    """Words and symbols with a character that the model has not seen."""
+    if text.isascii():
+        return
+    alphabet, latin, units = _alphabet(lexicon.alphabet), *_foreign_patterns()
+    if alphabet.issuperset(text):
+        return
+
+    def unseen() -> Found:
+        for match in units.finditer(text):
+            plain = normalize_source(match[0])
+            if not all(c in alphabet or c.lower() in alphabet for c in plain):
+                kind = Kind.WORD if plain[0].isalnum() else Kind.MARK
+                # Decomposed accents must not change a translation.
+                yield (
+                    match.start(),
+                    match.end(),
+                    Span(plain if latin.match(plain) else match[0], kind),
+                )
+
+    yield from _joined(text, unseen(), re.compile(r"[\W_]{0,3}"))
+
+
+@cache
+def _alphabet(seen: str) -> frozenset[str]:
+    return frozenset(seen).union(map(chr, range(128)))
+
+
+@cache
+def _foreign_patterns() -> tuple[regex.Pattern, regex.Pattern]:
+    # Scripts without case often have no spaces either, so those go character by character.
+    return regex.compile(r"\p{Latin}"), regex.compile(r"\p{LC}[\p{LC}\p{M}\xad]*|(?=[^\0-\x7f])\X")
+
+
+def names(text: str, lexicon: Lexicon, capitals: bool) -> Found:
+    """Capitalised words that the model could only misspell."""
+    words = (match for match in WORD.finditer(text) if lexicon.is_name(match[0]))
+    found = ((match.start(), match.end(), Span(match[0])) for match in words if len(match[0]) > 1)
+    for start, end, span in _joined(text, found, _NAME_JOINT):
+        yield start, end, Span(span.text.upper()) if capitals else span
+
+
+def _joined(text: str, found: Iterable[tuple[int, int, Span]], joint: re.Pattern) -> Found:
+    """Make one span of those that have only a `joint` between them."""
+    runs: list[tuple[int, list[str], list[Kind]]] = []
+    ends: list[int] = []
+    for start, end, span in found:
+        if not (ends and joint.fullmatch(text, ends[-1], start)):
+            runs.append((start, [], []))
+            ends.append(start)
+        runs[-1][1].append(text[ends[-1] : start] + span.text)
+        runs[-1][2].append(span.kind)
+        ends[-1] = end
+    for (start, texts, kinds), end in zip(runs, ends, strict=True):
+        yield start, end, Span("".join(texts), min(kinds))

@@ -1,0 +1,37 @@
+"""The sampled softmax (Jean et al. 2015), which spares most of a small model's largest product.
+
+A step's softmax runs over its labels and a random sample of the other pieces. A piece that had one
+chance in ten of being drawn stands for ten, so the softmax's denominator is right on average.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmt_gru.text.tokenizer import EOS
+
+LEAST_CHANCE = 0.03  # label smoothing gives every piece some probability, even one never seen
+
+
+class Sample(NamedTuple):
+    pieces: Tensor  # [n], in rising order
+    stands_for: Tensor  # [n]
+
+
+def sampling_chances(counts: np.ndarray, samples: int) -> np.ndarray | None:
+    """Chances that grow with a piece's count and add up to about `samples`. None for all pieces."""
+    if not 0 < samples < len(counts) / 2:
+        return None
+    chances = np.sqrt(counts + 1.0)
+    for _ in range(10):  # what is clipped from the commonest goes to the rest
+        chances = np.minimum(chances * samples / chances.sum(), 1)
+    return np.maximum(chances, LEAST_CHANCE)
+
+
+def draw_sample(chances: np.ndarray, targets: list[list[int]], rng: np.random.Generator) -> Sample:
+    stands_for = (rng.random(len(chances)) < chances) / chances
+    stands_for[[EOS, *(token for target in targets for token in target)]] = 1
+    pieces = np.flatnonzero(stands_for)
+    return Sample(torch.from_numpy(pieces), torch.from_numpy(stands_for[pieces]).float())

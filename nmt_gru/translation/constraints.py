@@ -1,0 +1,80 @@
+"""What the search guarantees of every hypothesis, whatever the model would rather write.
+
+- It is one non-blank line of valid text: see `spelling.py`.
+- It holds each of its source's placeholders once.
+- It says nothing over and over, unless its source does.
+- It is no longer than its cap.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from nmt_gru.text.tokenizer import EOS, PAD
+from nmt_gru.translation.spelling import IN_CHARACTER, IN_TEXT, START, Spelling
+
+# A model that wants to end while it owes a placeholder may write that instead, at this price in
+# log-probability. Otherwise it would have to babble until the placeholder came to it.
+LATE_PLACEHOLDER = 2.0
+LOOP_PRICE = 100.0  # not infinite, so that a beam always has some way to go on
+PERIODS = np.arange(1, 25)  # of the loops that are noticed, in tokens
+
+
+class Constraints:
+    """The state of each beam. Arrays begin with [B, K], where K is 1 before the first step."""
+
+    def __init__(
+        self,
+        spelling: Spelling,
+        caps: Sequence[int],
+        placeholders: Sequence[Sequence[int]],
+        repeats: Sequence[int],
+    ) -> None:
+        """One of each for a sentence: its most tokens, those that it must hold, and how often its
+        source repeats itself."""
+        self.after = spelling.after
+        used = sorted({token for tokens in placeholders for token in tokens})
+        self.watched = np.array([EOS, *used])  # the model reports these, however unlikely
+        self.rules = np.full((len(caps), 1), START)
+        self.room = np.array(caps)[:, None]
+        self.owed = np.array([[[t in tokens for t in used]] for tokens in placeholders], bool)
+        self.recent = np.full((len(caps), 1, len(PERIODS)), PAD)  # tokens, the latest first
+        # How many more tokens may equal the one a period before them. A word may come twice in a
+        # row, and so may a phrase, but the third time is a loop.
+        self.patience = np.minimum(2 * PERIODS, PERIODS + 2) - 1
+        self.patience = self.patience + np.multiply.outer(repeats, np.minimum(PERIODS, 3))[:, None]
+        self.patience_left = self.patience
+
+    def candidates(
+        self, watched: np.ndarray, log_probs: np.ndarray, tokens: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """From what the model offers to each beam's choices [B, K, W + k]; -inf rules one out."""
+        end, place = watched[..., :1], watched[..., 1:]
+        debt = self.owed.sum(-1)
+        full = self.room <= debt
+        log_probs[full] = -np.inf
+        if self.owed.size:
+            np.maximum(place, end - LATE_PLACEHOLDER, out=place)
+            place[~(self.owed & (full | (self.rules < IN_CHARACTER))[..., None])] = -np.inf
+        end[(debt > 0) | ~(full | (self.rules == IN_TEXT))] = -np.inf
+        if not self.patience_left.all():
+            looping = np.where(self.patience_left == 0, self.recent, PAD)
+            log_probs -= LOOP_PRICE * (tokens[..., None] == looping[:, :, None]).any(-1)
+        always = np.broadcast_to(self.watched, watched.shape)
+        return np.concatenate((watched, log_probs), -1), np.concatenate((always, tokens), -1)
+
+    def advance(self, sentences: np.ndarray, parents: np.ndarray, tokens: np.ndarray) -> None:
+        """Keep `sentences` [B'], whose beams are `parents` [B', K'] and one of `tokens` more."""
+        beams, token = (sentences[:, None], parents), tokens[..., None]
+        self.rules = self.after[self.rules[beams], tokens]
+        self.room, self.patience = self.room[sentences] - 1, self.patience[sentences]
+        self.owed = self.owed[beams] & (token != self.watched[1:])
+        recent, less = self.recent[beams], np.maximum(self.patience_left[beams] - 1, 0)
+        self.patience_left = np.where(recent == token, less, self.patience)
+        self.recent = np.concatenate((token, recent[..., :-1]), -1)
+
+
+def count_repeats(source: Sequence[int]) -> int:
+    """How many pairs of neighbouring tokens have occurred before."""
+    return max(0, len(source) - 1) - len(set(pairwise(source)))

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from nmt_gru.document.glossary import load_glossary
+from nmt_gru.document.reader import Reader
+from nmt_gru.text.lexicon import Lexicon
+
+WORDS = """the is a of to and I it EU NATO Paris bridge closed open garden door helps this bill
+very cold don t know met green table opens today see write or parcel costs euros hello"""
+
+
+@pytest.fixture
+def reader():
+    """Makes a reader with a small English lexicon."""
+
+    def make(terms=None, src="en", tgt="fr"):
+        lexicon = Lexicon(WORDS.split(), "é—", True, np.zeros(1), np.zeros((1, 1)))
+        return Reader(src, tgt, lexicon, terms and load_glossary(terms, src, tgt, "utf-8-sig"))
+
+    return make
+
+
+@pytest.fixture
+def sentences(reader):
+    """What the model would be given for a text."""
+
+    def read(text, split=True, **options):
+        return [item for item in reader(**options).read(text, split) if not isinstance(item, str)]
+
+    return read
+
+
+@pytest.fixture
+def echo(reader):
+    """Translates with a model that copies its source."""
+
+    def translate(text, **options):
+        items = reader(**options).read(text, True)
+        return "".join(i if isinstance(i, str) else i.restore(i.text) for i in items)
+
+    return translate

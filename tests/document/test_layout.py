@@ -1,0 +1,84 @@
+import random
+
+import pytest
+
+from nmt_gru import NmtGruError
+from nmt_gru.document import layout
+
+
+def texts(found):
+    return [sentence.text for sentence in found]
+
+
+def test_a_line_is_split_into_sentences(sentences):
+    text = "Dr. Bill opens it on the 3. The door is green. Is it cold?"
+    assert texts(sentences(text))[1:] == ["The door is green.", "Is it cold?"]
+    assert texts(sentences(text, split=False)) == [text.replace("Dr", "\ufdd0")]
+
+
+def test_a_very_long_line_is_split_like_a_short_one(monkeypatch):
+    rng = random.Random(0)
+    parts = [" ".join(["The"] + ["door"] * rng.randint(1, 9)) + "." for _ in range(200)]
+    monkeypatch.setattr(layout, "SPLIT_AT_ONCE", 300)
+    assert layout.split_sentences(" ".join(parts), "en") == parts
+    assert layout.split_sentences("a; " * 400, "en") == [("a; " * 400).strip()]
+
+
+@pytest.mark.parametrize(
+    "prefix", ["## ", "\t- ", "2. ", "  (a) ", "> > ", "* [x] ", "    ", "• ", "1.2. ", "iv) "]
+)
+def test_indents_and_markers_are_kept_from_the_model(sentences, echo, prefix):
+    assert texts(sentences(prefix + "Open the door")) == ["Open the door"]
+    assert echo(prefix + "Open the door  ") == prefix + "Open the door  "
+
+
+@pytest.mark.parametrize("line", ["731", "---", "08:45", "🙂", "```python", "|---|:-:|", "(…)"])
+def test_a_line_without_words_is_left_alone(sentences, echo, line):
+    assert sentences(line) == [] and echo(line) == line
+
+
+def test_lines_and_columns_are_kept(sentences, echo):
+    text = "The door\tthe table\n\n| a door | a bridge |"
+    assert texts(sentences(text)) == ["The door", "the table", "a door", "a bridge"]
+    assert echo(text) == text
+
+
+@pytest.mark.parametrize(
+    ("styled", "ordinary"),
+    [
+        ("THE BRIDGE IS CLOSED", "The bridge is closed"),
+        ("THE EU HELPS PARIS.", "The EU helps Paris."),
+        ("I DON'T KNOW LOVELACE", "I don't know Lovelace"),
+        ("Open The Garden Door", "Open the garden door"),
+        ("Open the Garden Door of NATO", "Open the garden door of NATO"),
+        ("It is VERY cold.", "It is very cold."),
+        ("I don’t\xa0know  the “cafe\u0301”.", 'I don\'t know the "café".'),
+    ],
+)
+def test_style_does_not_reach_the_model(sentences, echo, styled, ordinary):
+    assert texts(sentences(styled)) == texts(sentences(ordinary))
+    assert echo(styled) == (styled if styled.isupper() else ordinary)
+
+
+@pytest.mark.parametrize("text", ["The EU helps.", "This is Bill.", "I met Bill", "EU", "NATO"])
+def test_acronyms_and_names_stay_what_they_are(sentences, text):
+    (sentence,) = sentences(text)
+    assert sentence.text == text and not sentence.capitals
+
+
+def test_capitals_do_not_touch_a_span(echo):
+    assert echo("SEE example.org/a TODAY") == "SEE example.org/a TODAY"
+
+
+def test_wrapped_paragraphs_are_joined_across_groups():
+    lines = ["# Title", "One two", "three.", "", "- An item", "  goes on", "- Next", "> a", "> b"]
+    expected = ["# Title", "One two three.", "", "- An item goes on", "- Next", "> a b"]
+    for groups in ([lines], [[line] for line in lines]):
+        assert [line for group in layout.unwrapped(groups) for line in group] == expected
+
+
+def test_a_line_or_paragraph_past_the_limit_is_refused(sentences):
+    with pytest.raises(NmtGruError, match="1,000,000 characters"):
+        sentences("a" * 1_000_001)
+    with pytest.raises(NmtGruError, match="1,000,000 characters"):
+        list(layout.unwrapped([["a" * 1000] * 1001]))
