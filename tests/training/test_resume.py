@@ -68,7 +68,7 @@ def test_13_and_17_steps_are_30(corpus, stopped, unbroken):
     assert outcome.status == 130 and "Resuming at step 13" in outcome.err
     train(corpus, stopped).succeeded()
     assert_same(stopped, unbroken)
-    assert len(list((stopped / "state").iterdir())) == 2
+    assert len(list((stopped / "state").glob("*step-*"))) == 2
 
 
 @pytest.mark.parametrize("optimizer", ["adamw", "adadelta"])
@@ -87,10 +87,10 @@ def test_a_deleted_corpus_is_made_again(corpus, stopped, unbroken):
 
 
 def test_a_truncated_save_gives_way_to_the_one_before(corpus, stopped, unbroken):
-    os.truncate(max((stopped / "state").iterdir()), 100_000)
+    os.truncate(max((stopped / "state").glob("*step-*")), 100_000)
     assert "Resuming at step 10" in train(corpus, stopped).succeeded().err
     assert_same(stopped, unbroken)
-    for save in (stopped / "state").iterdir():
+    for save in (stopped / "state").glob("*step-*"):
         os.truncate(save, 50)
     train(corpus, stopped).refused(".safetensors is damaged")
 
