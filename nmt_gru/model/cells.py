@@ -9,15 +9,15 @@ Shapes: T steps, B rows, H units. `d_x` is the gradient of the loss with respect
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from nmt_gru.model.ops import tanh_
+from nmt_gru.model.ops import Product, tanh_
 
-Products = Sequence[Callable[[Tensor], Tensor]]
+Products = Sequence[Product]
 
 # through_sigmoid(d, y) = d * y * (1 - y) and through_tanh(d, y) = d * (1 - y²), in one pass each.
 through_sigmoid = torch.ops.aten.sigmoid_backward
@@ -38,7 +38,7 @@ class Cell(ABC):
 
     @abstractmethod
     def step(self, gates: Tensor, state: Tensor, U: Products) -> Tensor:
-        """The next state. `U[i](v)` is the product of recurrent matrix i with v."""
+        """The next state. `U[i].add_to(a, v)` adds recurrent matrix i times v to a."""
 
     @abstractmethod
     def backward(
@@ -66,8 +66,8 @@ class GRUCell(Cell):
     def step(self, gates: Tensor, state: Tensor, U: Products) -> Tensor:
         h, H = state, state.size(-1)
         rz, candidate = gates.split_with_sizes((2 * H, H), -1)
-        r, z = rz.add_(U[0](h)).sigmoid_().chunk(2, -1)
-        tanh_(candidate.add_(U[1](r * h)))
+        r, z = U[0].add_to(rz, h).sigmoid_().split_with_sizes((H, H), -1)
+        tanh_(U[1].add_to(candidate, r * h))
         return torch.lerp(candidate, h, z)
 
     def backward(
@@ -89,7 +89,7 @@ class GRUCell(Cell):
             d_reset_h = U_T[1](d_candidate_t.mul_(d_h)).to(d_h.dtype)
             d_r_t *= d_reset_h
             d_z_t *= d_h
-            d_h.mul_(z_t).addcmul_(d_reset_h, r_t).add_(U_T[0](d_rz_t))
+            U_T[0].add_to(d_h.mul_(z_t).addcmul_(d_reset_h, r_t), d_rz_t)
         return Gradients(d_gates, d_h, [(d_rz, h), (d_candidate, r * h)])
 
 
@@ -104,7 +104,7 @@ class TorchGRUCell(Cell):
         h, H = state, state.size(-1)
         rz, candidate = gates.split_with_sizes((2 * H, H), -1)
         Uh_rz, Uh = U[0](h).to(h.dtype).split_with_sizes((2 * H, H), -1)
-        r, z = rz.add_(Uh_rz).sigmoid_().chunk(2, -1)
+        r, z = rz.add_(Uh_rz).sigmoid_().split_with_sizes((H, H), -1)
         tanh_(candidate.addcmul_(r, Uh))
         return torch.lerp(candidate, h, z)
 
@@ -126,7 +126,7 @@ class TorchGRUCell(Cell):
             d_h += d_output
             d_candidate_t *= d_h
             d_by_gate_t *= d_h.unsqueeze(1)
-            d_h.mul_(z_t).add_(U_T[0](d_Uh_t))
+            U_T[0].add_to(d_h.mul_(z_t), d_Uh_t)
         return Gradients(torch.cat((d_r, d_z, d_candidate), -1), d_h, [(d_Uh, h)])
 
 
@@ -139,7 +139,7 @@ class LSTMCell(Cell):
 
     def step(self, gates: Tensor, state: Tensor, U: Products) -> Tensor:
         h, c = state.chunk(2, -1)
-        i, f, g, o = gates.add_(U[0](h)).chunk(4, -1)
+        i, f, g, o = U[0].add_to(gates, h).chunk(4, -1)
         gates[..., : 2 * h.size(-1)].sigmoid_()
         c = (f * c).addcmul_(i, tanh_(g))
         return torch.cat((tanh_(c.clone()).mul_(o.sigmoid_()), c), -1)
@@ -178,7 +178,7 @@ class RNNCell(Cell):
     blocks = (1,)
 
     def step(self, gates: Tensor, state: Tensor, U: Products) -> Tensor:
-        return tanh_(gates.add_(U[0](state)))
+        return tanh_(U[0].add_to(gates, state))
 
     def backward(
         self, gates: Tensor, states: Tensor, d_states: Tensor, U: Products, U_T: Products

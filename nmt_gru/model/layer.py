@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from nmt_gru.model.cells import CELLS
-from nmt_gru.model.ops import Linear, listed
+from nmt_gru.model.ops import Linear, Product, listed
 from nmt_gru.model.scan import cudnn_scan, scan
 
 
@@ -53,7 +53,9 @@ class Layer(nn.Module):
         if context:
             gates = gates + context[1]
         if step:
-            states = self.cell.step(gates.to(state.dtype), state, list(self.U))
+            products = [Product(U.weight, U.bias) for U in self.U]
+            rows = gates.to(state.dtype).flatten(0, 1), state.flatten(0, 1)
+            states = self.cell.step(*rows, products).view_as(state)
         else:
             states = scan(self.cell, gates, state, [U.weight for U in self.U], self.U[0].bias)
         return states if self.cell.state_parts == 1 else states[..., : self.size], states

@@ -1,6 +1,6 @@
 """Small operations whose stock versions are slow on a CPU."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeVar, cast
 
 import torch
@@ -15,15 +15,34 @@ def product_dtype(x: Tensor) -> torch.dtype:
     return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else x.dtype
 
 
-def times(weight: Tensor, bias: Tensor | None, rows: int) -> Callable[[Tensor], Tensor]:
-    """The function v -> v W^T + b, for many calls on `rows` rows each, without autograd."""
-    dtype = weight.dtype
-    if weight.is_cpu and dtype == torch.bfloat16 and torch.cpu._is_avx512_bf16_supported():
-        # oneDNN would otherwise rearrange W into its own layout on every call.
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), rows)
-        product = torch.ops.mkldnn._linear_pointwise.default
-        return lambda v: product(v.to(dtype), packed, bias, "none", [], "")
-    return lambda v: nn.functional.linear(v.to(dtype), weight, bias)
+class Product:
+    """v -> v W^T + b, without autograd. Given `rows`, W is laid out for many calls of that size."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None = None, rows: int = 0) -> None:
+        self.bias, self.packed = bias, None
+        self.transposed = weight.T
+        if (
+            rows
+            and weight.is_cpu
+            and weight.dtype == torch.bfloat16
+            and torch.cpu._is_avx512_bf16_supported()
+        ):
+            # oneDNN would otherwise rearrange W into its own layout on every call.
+            self.packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), rows)
+        elif rows:  # a product with few rows is half again as fast this way round
+            self.transposed = weight.T.contiguous()
+
+    def __call__(self, v: Tensor) -> Tensor:
+        v = v.to(self.transposed.dtype)
+        if self.packed is not None:
+            return torch.ops.mkldnn._linear_pointwise(v, self.packed, self.bias, "none", [], "")
+        return v @ self.transposed if self.bias is None else v @ self.transposed + self.bias
+
+    def add_to(self, total: Tensor, v: Tensor) -> Tensor:
+        """total += v W^T + b, for matrices."""
+        if self.bias is None and total.dtype == self.transposed.dtype:
+            return total.addmm_(v, self.transposed)
+        return total.add_(self(v))
 
 
 def tanh_(x: Tensor) -> Tensor:

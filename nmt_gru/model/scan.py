@@ -12,10 +12,9 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
-from torch.nn.functional import linear
 
 from nmt_gru.model.cells import Cell
-from nmt_gru.model.ops import product_dtype, times
+from nmt_gru.model.ops import Product, product_dtype
 
 
 def scan(
@@ -40,7 +39,7 @@ class Scan(torch.autograd.Function):
     ) -> Tensor:
         weights = tuple(weight.to(dtype) for weight in weights)
         bias = None if bias is None else bias.to(dtype)
-        U = [times(weight, bias, len(state)) for weight in weights]
+        U = [Product(weight, bias, len(state)) for weight in weights]
         gates = gates.to(state.dtype, memory_format=torch.contiguous_format, copy=True)
         steps = [state]
         for gates_t in gates.unbind():
@@ -54,8 +53,8 @@ class Scan(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor | None, ...]:
         gates, states, bias, *weights = ctx.saved_tensors
-        U = [lambda v, w=w: linear(v.to(w.dtype), w, bias) for w in weights]  # seldom called
-        U_T = [times(weight.T, None, states.size(1)) for weight in weights]
+        U = [Product(weight, bias) for weight in weights]
+        U_T = [Product(weight.T, None, states.size(1)) for weight in weights]
         d = ctx.cell.backward(gates, states, d_states, U, U_T)
         dtype = weights[0].dtype
         d_weights = [
