@@ -16,8 +16,8 @@ class Stepper:
     """Decodes B sentences, with K beams each. It owns its state, so the model can be shared.
 
     `masks` [rules, V] holds 0 where a rule allows a token, and -inf where it does not; rule 0 is
-    the usual one. A shortlist is the pieces [C] that all sentences may use, and each one's own
-    [B, L], padded with PAD. The softmax then runs over those alone.
+    the usual one. With a `shortlist` [B, n], each sentence's softmax runs over its row alone.
+    A row begins with the reserved tokens, in order, and is padded with PAD.
     """
 
     @torch.inference_mode()
@@ -26,21 +26,22 @@ class Stepper:
         model: Seq2Seq,
         sources: Sequence[Tokens],
         masks: np.ndarray,
-        shortlist: tuple[np.ndarray, np.ndarray] | None = None,
+        shortlist: np.ndarray | None = None,
     ) -> None:
         self.model = model
         self.masks = self.tensor(masks)
         self.memory, states = model.encode(*map(self.tensor, pad(sources)))
         self.states = [state[None] for state in states]  # [K, B, S], with one beam at first
-        self.common: tuple[Tensor, Tensor] = model.G_l, model.output_bias
-        self.own: tuple[Tensor, ...] = ()
-        pieces = torch.arange(masks.shape[1], device=model.device)
-        if shortlist:
-            pieces, own = map(self.tensor, shortlist)
-            self.common = embedding(pieces, model.G_l), model.output_bias[pieces]
-            bias = model.output_bias[own].masked_fill_(own == PAD, -torch.inf)
-            self.own = embedding(own, model.G_l), bias[:, None]  # [B, L, E], [B, 1, L]
-            pieces = torch.cat((pieces.expand(len(own), -1), own), 1)
+        self.weight: Tensor = model.G_l
+        self.bias: Tensor = model.output_bias
+        self.places = None
+        if shortlist is None:
+            pieces = torch.arange(masks.shape[1], device=model.device)
+        else:  # one product over the pieces of all lists, of which each sentence then takes its own
+            pieces = self.tensor(shortlist)
+            union, self.places = pieces.unique(return_inverse=True)
+            self.weight, self.bias = embedding(union, model.G_l), model.output_bias[union]
+            self.bias[PAD] = -torch.inf
         # Each sentence's columns of the softmax [B, n], and what the usual rule says of them.
         self.columns = pieces.expand(len(sources), -1)
         self.usual = self.masks[0, pieces].expand(len(sources), -1)
@@ -50,10 +51,9 @@ class Stepper:
 
     def log_probs(self, x: Tensor) -> Tensor:
         """[B, K, n], from G_r o [B, K, E]."""
-        logits = linear(x, *self.common)
-        if self.own:
-            weight, bias = self.own
-            logits = torch.cat((logits, torch.baddbmm(bias, x, weight.mT)), -1)
+        logits = linear(x, self.weight, self.bias)
+        if self.places is not None:
+            logits = logits.gather(2, self.places[:, None].expand(-1, x.size(1), -1))
         return torch.log_softmax(logits, -1)
 
     @torch.inference_mode()
@@ -87,12 +87,13 @@ class Stepper:
         ]
         if len(sentences) < B:
             moved = np.flatnonzero(sentences != np.arange(len(sentences)))
-            places, movers = self.tensor(moved), self.tensor(sentences[moved])
+            gaps, movers = self.tensor(moved), self.tensor(sentences[moved])
 
             def keep(part: Tensor) -> Tensor:
                 if part.stride(0):  # else all sentences share one row
-                    part[places] = part[movers]
+                    part[gaps] = part[movers]
                 return part[: len(sentences)]
 
-            self.memory, self.own = tuple(map(keep, self.memory)), tuple(map(keep, self.own))
+            self.memory = tuple(map(keep, self.memory))
+            self.places = None if self.places is None else keep(self.places)
             self.columns, self.usual = keep(self.columns), keep(self.usual)

@@ -1,4 +1,4 @@
-"""The pieces that a sentence's translation is likely to need: about a tenth of the vocabulary.
+"""The pieces that a sentence's translation is likely to need: a small part of the vocabulary.
 
 They are the commonest pieces, the source's own (for names), and their companions in the training
 pairs. A sentence's list does not depend on its batch, so neither does its translation.
@@ -20,8 +20,8 @@ class Shortlist:
         commonest = np.argsort(-lexicon.target_counts, kind="stable")[:COMMON_PIECES]
         self.common = np.union1d(np.arange(BYTES.stop), commonest)
 
-    def __call__(self, sources: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
-        """The pieces that all sentences may use [C], and each one's own [B, L]."""
+    def __call__(self, sources: Sequence[Sequence[int]]) -> np.ndarray:
+        """For each sentence, the common pieces and then its own, padded with PAD."""
         wanted = np.zeros((len(sources), len(self.companions)), bool)
         for row, source in zip(wanted, sources, strict=True):
             row[source] = row[self.companions[source]] = True
@@ -29,4 +29,4 @@ class Shortlist:
         counts = np.count_nonzero(wanted, axis=1)
         own = np.full((len(sources), max(1, counts.max())), PAD)
         own[np.arange(own.shape[1]) < counts[:, None]] = np.flatnonzero(wanted) % wanted.shape[1]
-        return self.common, own
+        return np.concatenate((np.tile(self.common, (len(own), 1)), own), axis=1)

@@ -106,10 +106,10 @@ def test_only_a_third_repetition_pays_the_price_of_a_loop():
 @torch.no_grad()
 def test_a_shortlist_is_the_model_without_the_other_pieces(architecture):
     network, own = random_network(architecture, vocab_size=7), np.array([[5, 6], [6, 0], [5, 0]])
-    found = search(network, [2, 4, 6], 3, shortlist=(np.arange(5), own))
+    found = search(network, [2, 4, 6], 3, shortlist=np.hstack(([range(5)] * 3, own)))
     bias = network.output_bias.clone()
     for index, missing in enumerate(([], [5], [6])):
-        network.output_bias.copy_(bias)[missing] = -torch.inf
+        network.output_bias.copy_(bias)[[0, *missing]] = -torch.inf
         expected = search(network, [2, 4, 6], 3)[index]
         assert [h.tokens for h in found[index]] == [h.tokens for h in expected]
         assert [h.score for h in found[index]] == pytest.approx([h.score for h in expected], 1e-4)
