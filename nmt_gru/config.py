@@ -70,7 +70,7 @@ class TrainConfig:
     dropout: float | None = number(None, 0, 0.9)
     variation: float = number(0.5, 0, 1)
     subword_sampling: float = number(0.0, 0, 0.5)
-    softmax_samples: int | None = number(None, 0)
+    softmax_samples: int = number(0, 0)
     average: float = number(0.0, 0, 0.99999)
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     valid_every: int = number(0, 0)

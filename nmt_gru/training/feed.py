@@ -32,7 +32,7 @@ def updates(
 ) -> Generator[Update, None, None]:
     order = batches(corpus, config.batch_tokens, config.seed, start)
     vary = Variation(corpus, config)
-    chances = sampling_chances(lexicon.target_counts, config.softmax_samples or 0)
+    chances = sampling_chances(lexicon.target_counts, config.softmax_samples)
 
     def make_part(pairs: np.ndarray, epoch: int) -> Batch:
         batch = make_batch(*vary(pairs, epoch))

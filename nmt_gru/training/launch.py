@@ -56,7 +56,7 @@ def launch(rank_main: Callable[[], None], count: int) -> int:
 
 def _rank(rank_main: Callable[[], None], rank: int, count: int, meeting: str) -> None:
     os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE=str(count))
-    os.environ[RENDEZVOUS] = meeting
+    os.environ.update({RENDEZVOUS: meeting, "LOCAL_WORLD_SIZE": str(count)})
     if Path("/sys/class/net/lo").exists():  # the ranks need not listen on the network
         os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
     rank_main()

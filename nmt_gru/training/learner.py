@@ -6,7 +6,6 @@ from contextlib import nullcontext
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.parallel import DistributedDataParallel
 
 from nmt_gru.config import TrainConfig
 from nmt_gru.model.batch import make_batch
@@ -16,6 +15,7 @@ from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.training.feed import Update
 from nmt_gru.training.loss import Objective
 from nmt_gru.training.optimizers import Optimizer
+from nmt_gru.training.parallel import in_parallel
 from nmt_gru.training.ranks import Ranks
 
 
@@ -29,7 +29,7 @@ class Learner:
         self.failures = torch.zeros((), device=ranks.device)  # steps skipped in a row
         self.objective: nn.Module = Objective(network, config.label_smoothing)
         if ranks.size > 1:
-            self.objective = DistributedDataParallel(self.objective, gradient_as_bucket_view=True)
+            self.objective = in_parallel(self.objective, ranks)
             # DDP rearranges its buckets after one pass, which changes the order of its sums.
             # Get that over with, so that a resumed run adds in the same order as an unbroken one.
             self.objective(make_batch([[]], [[]]).to(ranks.device))[0].backward()

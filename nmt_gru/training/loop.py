@@ -152,6 +152,7 @@ class Trainer:
                 if validate:
                     self.validate()
                 if stop or validate or overdue:
+                    self.learner.optimizer.pool_state()
                     self.ranks.on_first(self.save)
                     self.saved_at = tally.seconds
                     (self.reported_at,) = self.ranks.maximum(time.monotonic() - zero)

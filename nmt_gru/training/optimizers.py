@@ -29,6 +29,25 @@ class Optimizer:
         self.config, self.ranks = config, ranks
         self.weights = dict(network.named_parameters())
         self.state: dict[str, Tensor] = {}
+        # SOAP takes a fifth of a small step, so the ranks share its matrices out.
+        self.owners: dict[str, int] = {}
+        loads = [0] * ranks.size
+        for name, weight in sorted(self.weights.items(), key=lambda item: -item[1].numel()):
+            if config.optimizer == "soap" and weight.dim() == 2 and "embeddings" not in name:
+                self.owners[name] = loads.index(min(loads))
+                loads[self.owners[name]] += weight.numel()
+
+    def pool_state(self) -> None:
+        """Bring every rank's `state` up to date, for a save. All ranks must call this."""
+        mine = []
+        for key, tensor in self.state.items():
+            kind, _, name = key.partition("/")
+            if self.owners.get(name) == self.ranks.rank:
+                mine.append((kind, name, tuple(tensor.shape)))
+        slots = (slot for theirs in self.ranks.gather(mine) for slot in theirs)
+        self.ranks.copy_from_owners(
+            (self.slot(kind, name, shape), self.owners[name]) for kind, name, shape in slots
+        )
 
     def slot(self, kind: str, name: str, shape: tuple[int, ...] | None = None) -> Tensor:
         key = f"{kind}/{name}"
@@ -45,6 +64,8 @@ class Optimizer:
         taken = norm.isfinite().float()
         scale = (self.config.clip_norm / norm).clamp(max=1) if self.config.clip_norm else taken
         for name, grad in grads.items():
+            if self.owners.get(name, self.ranks.rank) != self.ranks.rank:
+                continue
             weight = self.weights[name]
             grad.mul_(scale).nan_to_num_(0, 0, 0)
             if self.config.weight_decay and weight.dim() == 2:
@@ -53,10 +74,11 @@ class Optimizer:
                 self.adadelta(name, grad, rate, taken)
             elif self.config.optimizer == "adamw":
                 self.adam(name, weight, grad, rate, taken)
-            elif weight.dim() == 2 and not name.startswith("embeddings"):
+            elif name in self.owners:
                 self.soap(name, grad, rate, taken, number)
             else:
                 self.adam(name, weight, grad, rate * TABLE_RATE, taken)
+        self.ranks.copy_from_owners((self.weights[n].data, r) for n, r in self.owners.items())
         return taken
 
     def adam(self, name: str, moved: Tensor, grad: Tensor, rate: float, taken: Tensor) -> None:
@@ -97,7 +119,6 @@ class Optimizer:
             mean = self.slot("mean", name, G.shape)
             unrotated = mean @ Q.mT
             Q.copy_(torch.linalg.qr(covariance @ Q).Q)  # one step of power iteration
-            self.ranks.copy_from_first(Q)  # rounding may choose among axes of like size
             torch.bmm(unrotated, Q, out=mean)
         update = G.new_zeros(G.shape)
         with mixed_precision(G.device, self.config.precision):

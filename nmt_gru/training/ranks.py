@@ -6,7 +6,7 @@ rank 0 may be preparing a corpus. A rank that dies closes its sockets, which end
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -49,9 +49,11 @@ class Ranks:
         distributed.all_reduce(tensor, distributed.ReduceOp.MAX, self.control)
         return tensor.tolist()
 
-    def copy_from_first(self, tensor: torch.Tensor) -> None:
+    def copy_from_owners(self, tensors: Iterable[tuple[torch.Tensor, int]]) -> None:
+        """Give every rank each tensor as the rank beside it has it."""
         if self.size > 1:
-            distributed.broadcast(tensor, 0)
+            for work in [distributed.broadcast(t, owner, async_op=True) for t, owner in tensors]:
+                work.wait()
 
     def gather(self, value: T) -> list[T]:
         """Every rank's value, on every rank."""

@@ -13,7 +13,7 @@ from nmt_gru.files import write_file
 from nmt_gru.model.folder import find_model, load_model
 from nmt_gru.text.lexicon import save_lexicon
 from nmt_gru.text.tokenizer import Tokenizer
-from nmt_gru.training.automatic import SETTLED, settle
+from nmt_gru.training.automatic import settle
 from nmt_gru.training.job import Job
 from nmt_gru.training.run_folder import RunFolder, Save
 
@@ -67,7 +67,7 @@ def _new_plan(job: Job, run: RunFolder) -> Plan:
             f"Prepare it with --tokenizer {job.init_from}."
         )
     save_lexicon(corpus.lexicon.added_to(older) if older else corpus.lexicon, run.state)
-    return Plan(settle(config, corpus), corpus.folder, None, parent)
+    return Plan(settle(config), corpus.folder, None, parent)
 
 
 def _given_corpus(job: Job) -> Corpus | None:
@@ -102,7 +102,9 @@ def _resumed_config(job: Job, run: RunFolder) -> Config:
     saved = Config(preset or DEFAULT_PRESET).changed(settings)
     if job.preset not in (None, saved.preset):
         raise _refusal(run, f"--preset {saved.preset}, not {job.preset}")
-    changes = {k: v for k, v in job.changes.items() if v is not None or k not in SETTLED}
+    changes = dict(job.changes)
+    if changes.get("train.learning_rate", 0) is None:  # "auto" was settled when the run began
+        del changes["train.learning_rate"]
     config = saved.changed(changes)
     for key in KEYS:
         if config[key] != saved[key]:
