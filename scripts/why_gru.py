@@ -5,7 +5,6 @@ Each model is trained with two seeds, into FOLDER. A second call reuses the fini
 """
 
 import subprocess
-import sys
 import timeit
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +14,7 @@ from pathlib import Path
 
 import torch
 import typer
+from measuring import NMT_GRU, table
 from torch import Tensor, nn
 
 from nmt_gru import Translator
@@ -33,13 +33,6 @@ POSITIONS = (10, 100, 1000, 10_000)
 UNITS, ROWS, STEPS = 256, 32, 30  # of the layers that are timed
 
 
-def table(head: Iterable[object], rows: Iterable[Iterable[object]]) -> None:
-    head = list(head)
-    for row in (head, ["---"] * len(head), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
-    print(flush=True)
-
-
 def by_seed(figures: Iterable[float], form: str = ".1f") -> str:
     return " / ".join(format(figure, form) for figure in figures)
 
@@ -48,7 +41,7 @@ def train(corpus: Path, out: Path, seed: int, options: list[str]) -> None:
     manifest = Corpus(corpus).manifest
     words = f"train --src {manifest.src} --tgt {manifest.tgt} --seed {seed} --threads 1".split()
     words += ["--data", str(corpus), "--out", str(out), "--set", "train.valid_every=1000000"]
-    subprocess.run([sys.executable, "-m", "nmt_gru", *words, *options], check=True)
+    subprocess.run([*NMT_GRU, *words, *options], check=True)
 
 
 def score(run: Path, corpus: Path) -> Result:
