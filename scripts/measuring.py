@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,9 +56,8 @@ def ratios(ours: Sequence[float], theirs: Sequence[float], form: str = ".1f") ->
     return spread([a / b for a, b in zip(ours, theirs, strict=True)], form)
 
 
-def table(head: Iterable[object], rows: Iterable[Iterable[object]]) -> None:
-    head = list(head)
-    for row in (head, ["---"] * len(head), *rows):
+def table(head: Sequence[object], rows: Iterable[Iterable[object]]) -> None:
+    for row in chain([head, ["---"] * len(head)], rows):
         print("| " + " | ".join(map(str, row)) + " |")
     print(flush=True)
 

@@ -154,7 +154,10 @@ def main(
         rows.append([name, by_seed(result.bleu for result in results), *by_length])
     table(["Source words", "All", *(band["words"] for band in results[0].by_length)], rows)
 
-    steppers = {"GRU": partial(decoding_step, "gru"), "Transformer": transformer_step}
+    steppers: dict[str, Callable[[int, int], float]] = {
+        "GRU": partial(decoding_step, "gru"),
+        "Transformer": transformer_step,
+    }
     rows = [
         [f"{name} step, µs", *(by_seed((f(s, n) for s in SEEDS), ".0f") for n in POSITIONS)]
         for name, f in steppers.items()
