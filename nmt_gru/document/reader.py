@@ -8,7 +8,7 @@ from itertools import chain
 from nmt_gru.document import layout, spans
 from nmt_gru.document.casing import in_capitals, ordinary_case
 from nmt_gru.document.glossary import Glossary
-from nmt_gru.document.numbers import numbers
+from nmt_gru.document.numbers import numbers, prices
 from nmt_gru.document.sentence import Sentence, within_masks
 from nmt_gru.document.spans import Parts, Span, protect
 from nmt_gru.errors import NmtGruError
@@ -49,6 +49,7 @@ class Reader:
             spans.markup,
             *([self.glossary.find] if self.glossary else []),
             spans.emoji,
+            partial(prices, src=self.src, tgt=self.tgt, lexicon=self.lexicon),
             partial(spans.foreign, lexicon=self.lexicon),
             spans.codes,
             partial(numbers, src=self.src, tgt=self.tgt),

@@ -41,7 +41,7 @@ def spans(found):
         *("<br/>", '<a href="x>y" class=z>', "&amp;", "<!-- a. B -->"),
         *("XK-4471-B", "A320", "v2.1.0", "iPhone15", "sku-123456", "C:\\Users\\x"),
         *("🍰", "👨‍👩‍👧", "🇫🇷", "1️⃣", "👍🏽🙂", "Привет, мир", "東京タワー", "Łódź", "नमस्ते"),
-        *("40007771", "08:45", "2024-05-03", "192.168.0.1", "Ada Lovelace"),
+        *("£5", "20 €", "40007771", "08:45", "2024-05-03", "192.168.0.1", "Ada Lovelace"),
     ],
 )
 def test_a_span_is_found_whole_and_comes_back(sentences, echo, span):
@@ -84,6 +84,10 @@ def test_separators_follow_the_target_language(number, src, tgt, expected):
 
 def test_a_version_is_not_a_quantity(echo):
     assert echo("The version 3.11 costs 3.11 euros.") == "The version 3.11 costs 3,11 euros."
+
+
+def test_a_price_keeps_its_sign(sentences):
+    assert spans(sentences("It costs €1,300.50 today.")) == ["€1\u202f300,50"]
 
 
 def test_tags_and_plain_fields_keep_their_order(sentences):
