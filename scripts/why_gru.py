@@ -1,4 +1,4 @@
-"""Every figure of docs/why-gru.md, as Markdown tables.
+"""What textbooks claim of the GRU, measured, as Markdown tables.
 
 CAPTIONS and NEWS are prepared corpora: Multi30k en-de with --vocab-size 4000, and WMT en-fr text.
 Each model is trained with two seeds, into FOLDER. A second call reuses the finished runs.
