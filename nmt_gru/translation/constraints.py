@@ -3,7 +3,7 @@
 - It is one non-blank line of valid text: see `spelling.py`.
 - It holds each of its source's placeholders once.
 - It says nothing over and over, unless its source does.
-- It is no longer than its cap.
+- Its length is within its cap.
 """
 
 from collections.abc import Sequence
