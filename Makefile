@@ -22,7 +22,7 @@ $(READY): pyproject.toml
 demo: install
 	rm -rf $(DEMO)
 	$(BIN)/nmt-gru train --data data/sample/train --valid data/sample/valid --src en --tgt fr \
-		--preset cho-tiny --epochs 8 --out $(DEMO)
+		--preset cho-tiny --epochs 5 --threads 1 --out $(DEMO)
 	$(BIN)/nmt-gru evaluate -m $(DEMO) --data data/sample/test
 	$(BIN)/nmt-gru translate -m $(DEMO) "The white cow does not like the small garden." \
 		"The big elephants admire the green apples." "The bee hides the pretty book."
