@@ -71,7 +71,6 @@ class TrainConfig:
     variation: float = number(0.5, 0, 1)
     subword_sampling: float = number(0.0, 0, 0.5)
     softmax_samples: int = number(0, 0)
-    average: float = number(0.0, 0, 0.99999)
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     valid_every: int = number(0, 0)
     patience: int = number(0, 0)

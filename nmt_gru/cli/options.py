@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -64,8 +65,13 @@ def load_translator(
 ) -> "Translator":
     model = require(model)
 
+    # Importing torch makes a great many objects and no garbage. Searching them for some, then
+    # and again at exit, would take a quarter of a short command's time.
+    gc.disable()
     from nmt_gru.model.hardware import set_up_process
     from nmt_gru.translation.translator import Translator
 
+    gc.freeze()
+    gc.enable()
     set_up_process(threads)
     return Translator.load(model, shortlist=shortlist, device=device)

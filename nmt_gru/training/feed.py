@@ -47,7 +47,9 @@ def updates(
         sample = None
         if chances is not None:  # from all ranks' labels, so that their number changes nothing
             rng = np.random.default_rng([config.seed, *position])
-            sample = draw_sample(chances, vary(pairs, position.epoch)[1], rng)
+            alone = ranks.size == 1
+            labels = [p.labels.tolist() for p in parts] if alone else vary(pairs, position.epoch)[1]
+            sample = draw_sample(chances, labels, rng)
         return Update(parts, not len(mine), len(pairs), tokens, position, sample)
 
     with ThreadPoolExecutor(1, initializer=ranks.claim_device) as worker:

@@ -1,6 +1,5 @@
 """One optimiser step, and the tensors that it changes. Nothing in a step waits for a GPU."""
 
-import copy
 from contextlib import nullcontext
 
 import numpy as np
@@ -23,8 +22,6 @@ class Learner:
     def __init__(self, network: Seq2Seq, config: TrainConfig, ranks: Ranks) -> None:
         self.config, self.ranks = config, ranks
         self.network = network.to(ranks.device)
-        # The weights that are validated and saved as the model.
-        self.average = copy.deepcopy(network) if config.average else network
         self.optimizer = Optimizer(network, config, ranks)
         self.failures = torch.zeros((), device=ranks.device)  # steps skipped in a row
         self.objective: nn.Module = Objective(network, config.label_smoothing)
@@ -61,18 +58,11 @@ class Learner:
         for weight, before in slow:
             weight.lerp_(before, 1 - SLOW_PACE)
         self.failures.add_(1).mul_(1 - taken)
-        if self.average is not self.network:
-            share = max(1 - self.config.average, 9 / (10 + number))  # soon forget the random start
-            pairs = zip(self.average.parameters(), self.network.parameters(), strict=True)
-            for average, weight in pairs:
-                average.data.lerp_(weight.data, share)
         return torch.stack((torch.where(taken > 0, loss, 0), taken))
 
     def state(self) -> dict[str, Tensor]:
         tensors = {"failures": self.failures}
         groups = {"weights": self.network.state_dict(), "optimizer": self.optimizer.state}
-        if self.average is not self.network:
-            groups["average"] = self.average.state_dict()
         for group, members in groups.items():
             tensors |= {f"{group}/{name}": tensor for name, tensor in members.items()}
         return tensors
@@ -82,7 +72,6 @@ class Learner:
         for key, tensor in tensors.items():
             group, _, name = key.partition("/")
             groups.setdefault(group, {})[name] = tensor.to(self.ranks.device, copy=True)
-        self.average.load_state_dict(groups.get("average", groups["weights"]))
         self.network.load_state_dict(groups["weights"])
         self.optimizer.state = groups["optimizer"]
         self.failures = groups["failures"][""]

@@ -81,7 +81,7 @@ class Trainer:
             self.learner.load_state(plan.save.tensors())
         src, tgt = self.corpus.manifest.src, self.corpus.manifest.tgt
         lexicon = load_lexicon(folder.state, len(self.corpus.tokenizer))
-        self.model = Model(self.learner.average, self.corpus.tokenizer, lexicon, src, tgt)
+        self.model = Model(network, self.corpus.tokenizer, lexicon, src, tgt)
         self.validator = Validator(self.model, self.corpus.valid, ranks)
         self.monitor = Monitor(folder, self.config.tensorboard and ranks.first, self.tally.step)
 

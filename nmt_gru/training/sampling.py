@@ -4,12 +4,14 @@ A step's softmax runs over its labels and a random sample of the other pieces. A
 chance in ten of being drawn stands for ten, so the softmax's denominator is right on average.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from nmt_gru.model.batch import Tokens
 from nmt_gru.text.tokenizer import EOS
 
 LEAST_CHANCE = 0.03  # label smoothing gives every piece some probability, even one never seen
@@ -30,7 +32,7 @@ def sampling_chances(counts: np.ndarray, samples: int) -> np.ndarray | None:
     return np.maximum(chances, LEAST_CHANCE)
 
 
-def draw_sample(chances: np.ndarray, targets: list[list[int]], rng: np.random.Generator) -> Sample:
+def draw_sample(chances: np.ndarray, targets: Iterable[Tokens], rng: np.random.Generator) -> Sample:
     stands_for = (rng.random(len(chances)) < chances) / chances
     stands_for[[EOS, *(token for target in targets for token in target)]] = 1
     pieces = np.flatnonzero(stands_for)

@@ -1,12 +1,10 @@
 import shutil
 
 import pytest
-import safetensors.torch
 import torch
 
 from nmt_gru import Translator
 from nmt_gru.model.seq2seq import Seq2Seq
-from nmt_gru.training.learner import Learner
 from tests.support import (
     CELLS,
     call,
@@ -14,7 +12,6 @@ from tests.support import (
     metrics,
     snapshot,
     train_arguments,
-    weights,
     write_aligned,
 )
 
@@ -50,22 +47,6 @@ def test_early_stopping(corpus, tmp_path):
     assert "Stopping early" in call(*arguments).succeeded().err
     assert list(metrics(tmp_path, "valid_loss")) == [2, 4, 6, 8]
     assert "already finished" in call(*arguments).succeeded().err
-
-
-def test_the_saved_model_is_the_moving_average(corpus, tmp_path, monkeypatch):
-    history, step = [], Learner.step
-
-    def step_and_note(learner, *arguments):
-        outcome = step(learner, *arguments)
-        history.append(learner.network.G_r.weight.detach().clone())
-        return outcome
-
-    monkeypatch.setattr(Learner, "step", step_and_note)
-    settings = "train.average=0.5", "train.valid_every=100", "train.decay=0"
-    call(*train_arguments(corpus, tmp_path, *settings), "--steps", 30).succeeded()
-    expected = sum(0.5 ** (age + 1) * weight for age, weight in enumerate(reversed(history)))
-    saved = safetensors.torch.load(weights(tmp_path / "last"))["G_r.weight"]
-    torch.testing.assert_close(saved, expected)
 
 
 def test_init_from_keeps_the_vocabulary_and_weights_but_not_the_schedule(trained, tmp_path):

@@ -19,7 +19,7 @@ from tests.support import (
     write_aligned,
 )
 
-SETTINGS = "train.dropout=0.2", "train.valid_every=10", "train.average=0.9"
+SETTINGS = "train.dropout=0.2", "train.valid_every=10", "train.softmax_samples=50"
 
 
 def train(corpus, out, *options, stop_at=None, by=signal.SIGTERM, settings=SETTINGS):
