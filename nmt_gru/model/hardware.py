@@ -43,10 +43,9 @@ def set_up_process(threads: int | None) -> None:
         torch.set_num_threads(threads)
     # Gradients that fade along a sentence become denormal numbers, which some CPUs are slow at.
     torch.set_flush_denormal(True)
-    # oneDNN keeps a kernel for each shape of product, and batches come in thousands of shapes.
-    # A thousand kernels, strewn over the heap, pin a gigabyte; one step needs about a hundred.
+    # oneDNN keeps a kernel for each shape of product. Strewn over the heap, they pin much memory.
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "96")
+        os.environ.setdefault(cache, "512")
     if platform.libc_ver()[0] == "glibc":
         # glibc hands large blocks back to the system at once, so every step would fault them in
         # again. Keep them, but still trim: a heap that never shrinks only grows.

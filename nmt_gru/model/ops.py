@@ -5,14 +5,27 @@ from typing import TypeVar, cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 M = TypeVar("M", bound=nn.Module)
+ROUND_ROWS = 32
 
 
 def product_dtype(x: Tensor) -> torch.dtype:
     """The type in which matrix products run: autocast's where it is on, else that of `x`."""
     device = x.device.type
     return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else x.dtype
+
+
+def as_rows(x: Tensor, dtype: torch.dtype) -> Tensor:
+    """[..., n] -> [rows, n] for a product in `dtype`, perhaps with rows of zeros at the end.
+
+    In bf16 a CPU compiles a kernel for each new shape, which can take longer than the product
+    itself. With a round number of rows, few shapes are new.
+    """
+    x = x.flatten(0, -2).to(dtype)
+    missing = -len(x) % ROUND_ROWS if x.is_cpu and dtype == torch.bfloat16 else 0
+    return pad(x, (0, 0, 0, missing)) if missing else x
 
 
 class Product:
@@ -58,6 +71,12 @@ class Linear(nn.Linear):
 
     def reset_parameters(self) -> None:
         pass
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not x.is_cpu or product_dtype(x) != torch.bfloat16:
+            return super().forward(x)
+        y = super().forward(as_rows(x, torch.bfloat16))
+        return y[: x.shape[:-1].numel()].unflatten(0, x.shape[:-1])
 
 
 def listed(modules: Iterable[M]) -> Sequence[M]:

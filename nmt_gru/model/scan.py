@@ -14,7 +14,9 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from nmt_gru.model.cells import Cell
-from nmt_gru.model.ops import Product, product_dtype
+from nmt_gru.model.ops import Product, as_rows, product_dtype
+
+BF16_UNITS = 512  # with fewer, a CPU spends more on converting each step than bf16 saves
 
 
 def scan(
@@ -37,6 +39,9 @@ class Scan(torch.autograd.Function):
         bias: Tensor | None,
         *weights: Tensor,
     ) -> Tensor:
+        ctx.cell, ctx.dtype = cell, dtype
+        if state.is_cpu and weights[0].size(1) < BF16_UNITS:
+            dtype = state.dtype
         weights = tuple(weight.to(dtype) for weight in weights)
         bias = None if bias is None else bias.to(dtype)
         U = [Product(weight, bias, len(state)) for weight in weights]
@@ -45,7 +50,6 @@ class Scan(torch.autograd.Function):
         for gates_t in gates.unbind():
             steps.append(cell.step(gates_t, steps[-1], U))
         states = torch.stack(steps)
-        ctx.cell = cell
         ctx.save_for_backward(gates, states, bias, *weights)
         return states[1:].clone()  # callers may change it in place
 
@@ -56,10 +60,8 @@ class Scan(torch.autograd.Function):
         U = [Product(weight, bias) for weight in weights]
         U_T = [Product(weight.T, None, states.size(1)) for weight in weights]
         d = ctx.cell.backward(gates, states, d_states, U, U_T)
-        dtype = weights[0].dtype
         d_weights = [
-            d_product.flatten(0, 1).to(dtype).T @ v.flatten(0, 1).to(dtype)
-            for d_product, v in d.products
+            as_rows(d_product, ctx.dtype).T @ as_rows(v, ctx.dtype) for d_product, v in d.products
         ]
         d_bias = None if bias is None else d.products[0][0].sum((0, 1))
         return None, None, d.gates, d.state, d_bias, *d_weights

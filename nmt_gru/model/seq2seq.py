@@ -53,7 +53,9 @@ class Seq2Seq(nn.Module):
 
     def embed(self, tokens: Tensor, side: int) -> Tensor:
         table = self.embeddings[0 if self.config.tied_embeddings else side]
-        return self.dropout(embedding(tokens, table) * self.embedding_scale)
+        # As G_l, a tied table gets a dense gradient, to which these few rows are then added.
+        sparse = self.config.tied_embeddings and table.is_cpu
+        return self.dropout(embedding(tokens, table, sparse=sparse) * self.embedding_scale)
 
     def encode(self, source: Tensor, lengths: Tensor) -> tuple[Memory, States]:
         return self.decoder.start(self.encoder(self.embed(source, 0), lengths))

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from nmt_gru.model.batch import Batch
-from nmt_gru.model.ops import product_dtype
+from nmt_gru.model.ops import as_rows, product_dtype
 from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.training.sampling import Sample
 
@@ -63,13 +63,14 @@ class FusedCrossEntropy(torch.autograd.Function):
         smoothing: float,
         dtype: torch.dtype,
     ) -> tuple[Tensor, Tensor]:
-        V, exact = len(weight), x.dtype
+        N, V, exact = len(x), len(weight), x.dtype
         mean_logit = x @ (spread @ weight) + spread @ bias
-        x, weight, labels = x.to(dtype), weight.to(dtype), labels[:, None]
-        logits = linear(x, weight, bias.to(dtype))
+        x, weight, labels = as_rows(x, dtype), as_rows(weight, dtype), labels[:, None]
+        padded = linear(x, weight, as_rows(bias[:, None], dtype)[:, 0])
+        logits = padded[:N, :V]  # the rest only ever meets rows of zeros, or is cut off
         label_logit = logits.gather(1, labels)[:, 0].to(exact)
 
-        rows = len(x) if x.is_cuda else max(1, CACHED_LOGITS // V)
+        rows = N if x.is_cuda else max(1, CACHED_LOGITS // V)
         d_bias = torch.zeros_like(bias)
         label_probs = []
         for chunk, label in zip(logits.split(rows), labels.split(rows), strict=True):
@@ -78,8 +79,8 @@ class FusedCrossEntropy(torch.autograd.Function):
             p.scatter_(1, label, label_probs[-1] - (1 - smoothing)).sub_(spread, alpha=smoothing)
             d_bias += p.sum(0)
             chunk.copy_(p)
-        d_logits = logits
-        ctx.save_for_backward((d_logits @ weight).to(exact), (d_logits.T @ x).to(exact), d_bias)
+        d_x, d_weight = (padded @ weight)[:N], (padded.T @ x)[:V]
+        ctx.save_for_backward(d_x.to(exact), d_weight.to(exact), d_bias)
 
         nll = -torch.cat(label_probs)[:, 0].clamp_(min=torch.finfo(exact).tiny).log_()
         loss, nll = (nll + smoothing * (label_logit - mean_logit)).sum(), nll.sum()

@@ -24,7 +24,7 @@ from nmt_gru.text.tokenizer import EOS
 
 SENTENCES, TOKENS = 48, 840  # in a batch: the same amount, as each program counts it
 TIMED_STEPS = 80
-WIDTH = 320  # gives JoeyNMT as many parameters as attention-small
+WIDTH = 308  # gives JoeyNMT as many parameters as attention-small
 ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": "2000000000", "MALLOC_TRIM_THRESHOLD_": "4000000000"}
 
 

@@ -45,7 +45,9 @@ def test_the_call_that_gpus_hand_to_cudnn_equals_the_scan():
 
 
 @pytest.mark.parametrize("cell", CELLS)
-def test_bf16_products_keep_states_and_gradients_in_fp32(cell):
+@pytest.mark.parametrize("widest_in_fp32", [0, 1000])
+def test_bf16_products_keep_states_and_gradients_in_fp32(cell, widest_in_fp32, monkeypatch):
+    monkeypatch.setattr("nmt_gru.model.scan.BF16_UNITS", widest_in_fp32)
     layer, x = random_layer(cell), torch.randn(5, 2, 3)
     results = []
     for enabled in (False, True):

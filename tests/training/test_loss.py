@@ -3,8 +3,10 @@ import pytest
 import torch
 from torch.nn import functional
 
+from nmt_gru.model.batch import make_batch
 from nmt_gru.training import loss as fused
 from nmt_gru.training.sampling import draw_sample, sampling_chances
+from tests.support import ARCHITECTURES, random_network
 
 
 @pytest.mark.parametrize("smoothing", [0, 0.1])
@@ -42,3 +44,15 @@ def test_a_sample_has_the_labels_and_is_right_on_average():
     assert total[[7, 150]].tolist() == [3000, 3000]
     assert total / 3000 == pytest.approx(1, abs=0.35) and total.mean() == pytest.approx(3000, 0.02)
     assert sampling_chances(np.arange(200), 150) is None
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_the_rows_that_round_a_bf16_product_up_add_nothing(architecture):
+    network, batch = random_network(architecture), make_batch([[5, 6, 7], [8]], [[9, 10], [11] * 4])
+    results = []
+    for enabled in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, enabled=enabled):
+            loss, _ = fused.Objective(network, 0.1)(batch)
+        results.append([loss, *torch.autograd.grad(loss, list(network.parameters()))])
+    for exact, rounded in zip(*results, strict=True):
+        assert (exact - rounded).norm() < 0.15 * exact.norm()
