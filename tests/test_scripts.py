@@ -68,3 +68,9 @@ def test_the_slurm_script_requeues_only_when_time_runs_out(tmp_path, out_of_time
         )
     else:
         assert (job.returncode, rest) == (3, ["saved"])
+
+
+def test_splicing_gives_each_new_sentence_once_and_stops_when_there_are_no_more(tmp_path):
+    file = write_lines(tmp_path / "text", ["Men in a boat sing.", "Girls in a car wave.", "Hello."])
+    spliced = script("splice_sentences.py", file, 10).succeeded().out.splitlines()
+    assert sorted(spliced) == ["Girls in a boat sing.", "Men in a car wave."]
