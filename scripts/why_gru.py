@@ -40,7 +40,16 @@ def by_seed(figures: Iterable[float], form: str = ".1f") -> str:
 def train(corpus: Path, out: Path, seed: int, options: list[str]) -> None:
     manifest = Corpus(corpus).manifest
     words = f"train --src {manifest.src} --tgt {manifest.tgt} --seed {seed} --threads 1".split()
-    words += ["--data", str(corpus), "--out", str(out), "--set", "train.valid_every=1000000"]
+    words += [
+        "--set",
+        "train.softmax_samples=1000",
+        "--data",
+        str(corpus),
+        "--out",
+        str(out),
+        "--set",
+        "train.valid_every=1000000",
+    ]
     subprocess.run([*NMT_GRU, *words, *options], check=True)
 
 
@@ -111,7 +120,7 @@ def gradient_by_distance(run: Path, corpus: Path) -> Tensor:
 
 
 def main(
-    captions: Path, news: Path, folder: Path, epochs: float = 1, steps: int = 1500, jobs: int = 2
+    captions: Path, news: Path, folder: Path, epochs: float = 1, steps: int = 1800, jobs: int = 2
 ) -> None:
     """The cells train for --epochs on CAPTIONS, and the architectures for --steps on NEWS."""
     runs = []
@@ -120,7 +129,7 @@ def main(
             settings = [f"model.cell={name}", *(f"model.{k}_size={n}" for k, n in NARROW.items())]
             options = ["--epochs", str(epochs), *(w for s in settings for w in ("--set", s))]
         else:
-            options = f"--steps {steps} --preset {name}-small --set train.batch_tokens=800".split()
+            options = ["--steps", str(steps), "--preset", f"{name}-small"]
         runs.append((captions if name in CELLS else news, folder / f"{name}-{seed}", seed, options))
     with ThreadPoolExecutor(jobs) as pool:
         list(pool.map(lambda run: train(*run), runs))

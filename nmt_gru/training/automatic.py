@@ -6,12 +6,16 @@ from nmt_gru.config import Config
 
 log = logging.getLogger(__name__)
 
+# From a sweep for each cell, with `cho` on Multi30k.
+LEARNING_RATES = {"gru": 0.003, "gru-torch": 0.003, "lstm": 0.004, "rnn": 0.003}
+
 
 def suitable_learning_rate(config: Config) -> float:
     if config.train.optimizer == "adadelta":
         return 1.0
     depth = min(config.model.encoder_layers, config.model.decoder_layers)
-    return round(0.003 / depth**0.5, 4)  # the changes to residual layers add up
+    # The changes to residual layers add up.
+    return round(LEARNING_RATES[config.model.cell] / depth**0.5, 4)
 
 
 def settle(config: Config) -> Config:
