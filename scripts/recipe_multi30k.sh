@@ -14,6 +14,8 @@ train() {
     nmt-gru train --data "$data/train" --valid "$data/val" --src en --tgt de "$@" "${options[@]}"
 }
 
+trap 'jobs -p | xargs -r -n 1 pkill -P' EXIT  # a stage in the background saves and stops too
+
 case $model in
     attention)
         train --preset attention-small --epochs 12 --out "$folder/attention"
@@ -21,13 +23,14 @@ case $model in
     cho)
         # 29,000 pairs are too few to learn to pack a sentence into one vector. So the model goes
         # on with spliced captions, which a model with attention translates (Kim and Rush 2016).
-        train --preset cho-small --epochs 8 --out "$folder/cho-start"
-        train --preset attention-small --epochs 3 --out "$folder/teacher"
+        train --preset cho-small --epochs 8 --threads 1 --out "$folder/cho-start" &
+        train --preset attention-small --epochs 3 --threads 1 --out "$folder/teacher"
         if [[ ! -f $folder/spliced.de ]]; then
             python "$scripts/splice_sentences.py" "$data"/train.en* 150000 > "$folder/spliced.en"
-            nmt-gru translate -m "$folder/teacher" --beam 1 --no-split \
+            nmt-gru translate -m "$folder/teacher" --beam 1 --no-split --threads 1 \
                 -i "$folder/spliced.en" -o "$folder/spliced.de"
         fi
+        wait $!
         train --data "$folder/spliced" --init-from "$folder/cho-start" --epochs 1 \
             --set train.learning_rate=0.002 --set train.weight_decay=0.15 \
             --set train.softmax_samples=1200 --out "$folder/cho"

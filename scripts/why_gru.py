@@ -120,7 +120,7 @@ def gradient_by_distance(run: Path, corpus: Path) -> Tensor:
 
 
 def main(
-    captions: Path, news: Path, folder: Path, epochs: float = 1, steps: int = 1800, jobs: int = 2
+    captions: Path, news: Path, folder: Path, epochs: float = 1, steps: int = 1500, jobs: int = 2
 ) -> None:
     """The cells train for --epochs on CAPTIONS, and the architectures for --steps on NEWS."""
     runs = []
