@@ -1,5 +1,6 @@
 """A user's own terms, and finding them in a text: whole words, the longest term first."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,8 @@ from nmt_gru.document.spans import Found, Span, codes
 from nmt_gru.errors import NmtGruError
 from nmt_gru.text.normalize import normalize_source
 from nmt_gru.text.tables import read_table
+
+log = logging.getLogger(__name__)
 
 MAX_TERMS = 500_000
 MAX_TERM_CHARACTERS = 1000
@@ -91,7 +94,10 @@ def load_glossary(
         raise NmtGruError(f"{path} is a workbook. Save its sheet as CSV or TSV.")
     if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
         raise NmtGruError(f"{path} is over {MAX_FILE_BYTES // 10**6} MB, too large for a glossary.")
-    return Glossary(read_table(path, src, tgt, encoding, lone_cells=True), path)
+    glossary = Glossary(read_table(path, src, tgt, encoding, lone_cells=True), path)
+    if not glossary.entries:
+        log.warning("The glossary %s holds no terms.", path)
+    return glossary
 
 
 def _best_fit(rivals: list[Entry], written: Words) -> Entry | None:

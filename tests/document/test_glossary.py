@@ -69,3 +69,11 @@ def test_a_bad_glossary_is_refused(tmp_path, monkeypatch, content, message):
     (tmp_path / "a.tsv").write_text(content)
     with pytest.raises(NmtGruError, match=message):
         glossary.load_glossary(tmp_path / "a.tsv", "en", "fr", "utf-8-sig")
+
+
+def test_a_glossary_without_terms_gets_a_warning(tmp_path, monkeypatch):
+    warnings = []
+    monkeypatch.setattr(glossary.log, "warning", lambda text, path: warnings.append(text % path))
+    (tmp_path / "a.csv").write_text("en,fr\n")
+    glossary.load_glossary(tmp_path / "a.csv", "en", "fr", "utf-8-sig")
+    assert warnings == [f"The glossary {tmp_path / 'a.csv'} holds no terms."]
