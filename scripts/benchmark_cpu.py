@@ -44,9 +44,11 @@ def scaling(model: Path, news: str, folder: Path, threads: int) -> None:
     rows, lines = [], list(read_lines(Path(f"{news}.en")))
     for count in (3000, 30_000):
         file = write_lines(folder / "lines.en", list(islice(cycle(lines), count)))
-        done = finish(*NMT_GRU, "translate", "-m", model, "-i", file, "--threads", threads)
+        done = finish(
+            *NMT_GRU, "translate", "-m", model, "-i", file, "--beam=1", f"--threads={threads}"
+        )
         rows.append([f"{count:,}", f"{done.seconds:.1f}", f"{done.peak_mb:.0f}"])
-    table(["Lines, beam 5", "Seconds", "Peak MB"], rows)
+    table(["Lines, greedy", "Seconds", "Peak MB"], rows)
 
 
 def main(
@@ -58,7 +60,7 @@ def main(
     part: Annotated[list[Part] | None, typer.Option(help="[default: all]")] = None,
     threads: int = os.cpu_count() or 1,
     repeats: int = 3,
-    steps: Annotated[int, typer.Option(help="Of training, before JoeyNMT translates.")] = 600,
+    steps: Annotated[int, typer.Option(help="Of training, before JoeyNMT translates.")] = 400,
 ) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name in part or Part:

@@ -40,7 +40,7 @@ def timed(work: Callable[[], list[str]]) -> tuple[float, list[str]]:
 def main(model: str, news: str, repeats: int = 3) -> None:
     set_up_process(None)
     loaded = load_model(model)
-    translator, engine, tokenizer = Translator(loaded), Engine(loaded, True), loaded.tokenizer
+    translator, engine, tokenizer = Translator(loaded), Engine(loaded, False), loaded.tokenizer
     pairs = list(open_source(news, loaded.src, loaded.tgt, "utf-8").pairs("validation"))
     sources, truth = map(list, zip(*pairs, strict=True))
 

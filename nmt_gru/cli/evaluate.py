@@ -38,7 +38,7 @@ def evaluate(
     tgt: Annotated[str | None, options.language_option("Needed without -m.")] = None,
     beam: options.Beam = 5,
     no_split: options.NoSplit = False,
-    no_shortlist: options.NoShortlist = False,
+    exact: options.Exact = False,
     as_json: options.Json = False,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw BLEU by length (.png, .svg or .pdf).")
@@ -59,8 +59,7 @@ def evaluate(
     if plot:
         check_plot_path(plot)
     translators = [
-        (name, options.load_translator(name, device, threads, not no_shortlist))
-        for name in models or ()
+        (name, options.load_translator(name, device, threads, exact)) for name in models or ()
     ]
     for name, translator in translators:
         src, tgt = src or translator.src, tgt or translator.tgt
@@ -89,14 +88,14 @@ def evaluate(
     results = compare(systems + outputs, references, tgt, sources)
     measured = "source" if sources else "reference"
     if as_json:
-        search = {"beam": beam, "sentence_splitting": not no_split, "shortlist": not no_shortlist}
+        search = {"beam": beam, "sentence_splitting": not no_split, "exact": exact}
         report = {"systems": list(map(asdict, results)), "length_of": measured}
         print(json.dumps(report | (search if models else {})))
     else:
         print(format_report(results, measured))
         if models:
             lines = "taken whole (--no-split)" if no_split else "split into sentences"
-            print(f"Beam {beam}, {'no' if no_shortlist else 'with a'} shortlist; lines {lines}.")
+            print(f"Beam {beam}, {'exact' if exact else 'fast'} search; lines {lines}.")
     if plot:
         plot_by_length(results, measured, plot)
 

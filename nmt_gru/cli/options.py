@@ -41,8 +41,8 @@ Glossary = Annotated[
     Path | None, Option(metavar="FILE", help="A TSV or CSV of source terms and their targets.")
 ]
 NoSplit = Annotated[bool, Option("--no-split", help="Take each line as one sentence.")]
-NoShortlist = Annotated[
-    bool, Option("--no-shortlist", help="Weigh the whole vocabulary at each step, which is slower.")
+Exact = Annotated[
+    bool, Option("--exact", help="Search the whole vocabulary, always in fp32. It is slower.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
@@ -61,7 +61,7 @@ def require(model: str | None) -> str:
 
 
 def load_translator(
-    model: str | None, device: str, threads: int | None, shortlist: bool = True
+    model: str | None, device: str, threads: int | None, exact: bool = False
 ) -> "Translator":
     model = require(model)
 
@@ -74,4 +74,4 @@ def load_translator(
     gc.freeze()
     gc.enable()
     set_up_process(threads)
-    return Translator.load(model, shortlist=shortlist, device=device)
+    return Translator.load(model, exact=exact, device=device)

@@ -49,7 +49,7 @@ def translate(
         bool, Option("--unwrap", help="Join the lines of each hard-wrapped paragraph into one.")
     ] = False,
     glossary: options.Glossary = None,
-    no_shortlist: options.NoShortlist = False,
+    exact: options.Exact = False,
     device: options.Device = "auto",
     threads: options.Threads = None,
     encoding: options.Encoding = "utf-8",
@@ -70,7 +70,7 @@ def translate(
 
             groups = unwrapped(groups)
         out = stack.enter_context(_output(output_file))
-        translator = options.load_translator(model, device, threads, not no_shortlist)
+        translator = options.load_translator(model, device, threads, exact)
         translator = translator.with_glossary(glossary, encoding=encoding)
         # A bar would get in the way of someone who is typing, or reading the output.
         quiet = out.isatty() or not (input_file or output_file)

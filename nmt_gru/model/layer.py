@@ -53,7 +53,7 @@ class Layer(nn.Module):
         if context:
             gates = gates + context[1]
         if step:
-            products = [Product(U.weight, U.bias) for U in self.U]
+            products = [U.product or Product(U.weight, U.bias) for U in self.U]
             rows = gates.to(state.dtype).flatten(0, 1), state.flatten(0, 1)
             states = self.cell.step(*rows, products).view_as(state)
         else:

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from nmt_gru.model.cells import Cell
-from nmt_gru.model.ops import Product, as_rows, product_dtype
+from nmt_gru.model.ops import Product, as_rows, product_dtype, reusable
 
 BF16_UNITS = 512  # with fewer, a CPU spends more on converting each step than bf16 saves
 
@@ -44,7 +44,7 @@ class Scan(torch.autograd.Function):
             dtype = state.dtype
         weights = tuple(weight.to(dtype) for weight in weights)
         bias = None if bias is None else bias.to(dtype)
-        U = [Product(weight, bias, len(state)) for weight in weights]
+        U = [reusable(weight, bias, dtype) for weight in weights]
         gates = gates.to(state.dtype, memory_format=torch.contiguous_format, copy=True)
         steps = [state]
         for gates_t in gates.unbind():
@@ -58,7 +58,7 @@ class Scan(torch.autograd.Function):
     def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor | None, ...]:
         gates, states, bias, *weights = ctx.saved_tensors
         U = [Product(weight, bias) for weight in weights]
-        U_T = [Product(weight.T, None, states.size(1)) for weight in weights]
+        U_T = [reusable(weight.T, None, weight.dtype) for weight in weights]
         d = ctx.cell.backward(gates, states, d_states, U, U_T)
         d_weights = [
             as_rows(d_product, ctx.dtype).T @ as_rows(v, ctx.dtype) for d_product, v in d.products

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding, linear
+from torch.nn.functional import embedding
 
 from nmt_gru.model.batch import Tokens, pad
+from nmt_gru.model.ops import reusable
 from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.text.tokenizer import PAD
+
+ROUND_PIECES = 128  # so that few products have a new shape
 
 
 class Stepper:
@@ -28,30 +31,36 @@ class Stepper:
         masks: np.ndarray,
         shortlist: np.ndarray | None = None,
     ) -> None:
-        self.model = model
+        self.model, self.dtype = model, (model.G_r.product or model.G_l).dtype
         self.masks = self.tensor(masks)
         self.memory, states = model.encode(*map(self.tensor, pad(sources)))
         self.states = [state[None] for state in states]  # [K, B, S], with one beam at first
-        self.weight: Tensor = model.G_l
-        self.bias: Tensor = model.output_bias
-        self.places = None
-        if shortlist is None:
-            pieces = torch.arange(masks.shape[1], device=model.device)
-        else:  # one product over the pieces of all lists, of which each sentence then takes its own
-            pieces = self.tensor(shortlist)
-            union, self.places = pieces.unique(return_inverse=True)
-            self.weight, self.bias = embedding(union, model.G_l), model.output_bias[union]
-            self.bias[PAD] = -torch.inf
+        self.places: Tensor | None = None
+        pieces = self.tensor(np.arange(masks.shape[1]) if shortlist is None else shortlist)
         # Each sentence's columns of the softmax [B, n], and what the usual rule says of them.
         self.columns = pieces.expand(len(sources), -1)
         self.usual = self.masks[0, pieces].expand(len(sources), -1)
+        if shortlist is None:
+            self.logits = reusable(model.G_l, model.output_bias, self.dtype)
+        else:
+            self.unite_lists()
+
+    def unite_lists(self) -> None:
+        """One product runs over the pieces of all lists, and each sentence then takes its own."""
+        wanted = torch.zeros_like(self.model.output_bias, dtype=torch.bool)
+        wanted[self.columns] = True
+        union = wanted.nonzero()[:, 0]
+        self.places, self.united = (wanted.cumsum(0) - 1)[self.columns], len(self.columns)
+        union = torch.cat((union, union.new_full([-len(union) % ROUND_PIECES], PAD)))
+        bias = self.model.output_bias[union].masked_fill_(union == PAD, -torch.inf)
+        self.logits = reusable(embedding(union, self.model.G_l), bias, self.dtype)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array)).to(self.model.device)
 
     def log_probs(self, x: Tensor) -> Tensor:
         """[B, K, n], from G_r o [B, K, E]."""
-        logits = linear(x, self.weight, self.bias)
+        logits = self.logits(x)
         if self.places is not None:
             logits = logits.gather(2, self.places[:, None].expand(-1, x.size(1), -1))
         return torch.log_softmax(logits, -1)
@@ -97,3 +106,5 @@ class Stepper:
             self.memory = tuple(map(keep, self.memory))
             self.places = None if self.places is None else keep(self.places)
             self.columns, self.usual = keep(self.columns), keep(self.usual)
+            if self.places is not None and 0 < 4 * len(sentences) <= self.united:
+                self.unite_lists()  # the few that are left need far fewer pieces

@@ -1,6 +1,7 @@
 """Searching and scoring tokenised sentences, in batches of like length."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from itertools import chain
 
 import numpy as np
@@ -9,6 +10,9 @@ import torch
 from nmt_gru.errors import NmtGruError
 from nmt_gru.model.batch import Tokens, make_batch
 from nmt_gru.model.folder import Model
+from nmt_gru.model.freezing import frozen
+from nmt_gru.model.hardware import has_bf16
+from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.model.stepper import Stepper
 from nmt_gru.model.workers import count_workers, map_on_cores
 from nmt_gru.text.tokenizer import PLACEHOLDERS
@@ -17,9 +21,12 @@ from nmt_gru.translation.search import Hypothesis, beam_search
 from nmt_gru.translation.shortlist import SMALLEST_VOCABULARY, Shortlist
 from nmt_gru.translation.spelling import spelling_rules
 
-BATCH_TOKENS = 4000  # padded tokens in a batch
+BATCH_TOKENS = 10_000  # padded tokens in a batch
 BATCH_BEAMS = 640  # hypotheses in a batch
 FEWEST_SENTENCES = 8  # that are worth a worker of their own
+# bf16 rounds so coarsely that a sentence's batch can sway a close choice. Only a job of this many
+# sentences gains enough time to be worth that.
+BULK = 256
 LENGTH_PENALTY = 1.0
 SCORED_AT_ONCE = 512  # tokens whose [V] log-probabilities are held at one time
 
@@ -40,27 +47,37 @@ def batches_by_length(lengths: Sequence[int], max_rows: int) -> Iterator[list[in
 
 
 class Engine:
-    def __init__(self, model: Model, shortlist: bool = False) -> None:
-        self.network = model.network
+    """Unless it is `exact`, it searches with a shortlist, and a large job in bf16 if that is fast.
+
+    An engine that is not exact takes the weights as they are when it first needs them.
+    """
+
+    def __init__(self, model: Model, exact: bool = True) -> None:
+        self.network, self.exact = model.network, exact
+        self.frozen = cache(partial(frozen, model.network))
         self.spelling = spelling_rules(model.tokenizer)
-        worthwhile = shortlist and len(model.tokenizer) >= SMALLEST_VOCABULARY
+        worthwhile = not exact and len(model.tokenizer) >= SMALLEST_VOCABULARY
         self.shortlist = Shortlist(model.lexicon) if worthwhile else None
 
     def search(self, sources: Sequence[list[int]], beam: int) -> list[list[Hypothesis]]:
         """Each source's `beam` best hypotheses, best first."""
-        device = self.network.device
+        asked, sources = sources, list(map(list, dict.fromkeys(map(tuple, sources))))
+        network, device = self.network, self.network.device
+        if not self.exact and len(sources) >= BULK and device.type == "cpu":
+            network = self.frozen(torch.bfloat16 if has_bf16(device) else torch.float32)
         share = max(FEWEST_SENTENCES, -(-len(sources) // count_workers(device)))
         rows = min(share, BATCH_BEAMS // beam)
-        batches = list(batches_by_length([len(source) for source in sources], rows))
-        results = map_on_cores(
-            lambda batch: self._search_batch([sources[i] for i in batch], beam), batches, device
-        )
-        found = dict(zip(chain(*batches), chain(*results), strict=True))
+        order = batches_by_length([len(source) for source in sources], rows)
+        batches = [[sources[index] for index in indices] for indices in order]
+        results = map_on_cores(partial(self._search_batch, network, beam), batches, device)
+        found = dict(zip(map(tuple, chain(*batches)), chain(*results), strict=True))
         if not all(found.values()):
             raise NmtGruError("The model gives no finite score: its training has diverged.")
-        return [found[index] for index in range(len(sources))]
+        return [found[tuple(source)] for source in asked]
 
-    def _search_batch(self, sources: list[list[int]], beam: int) -> list[list[Hypothesis]]:
+    def _search_batch(
+        self, network: Seq2Seq, beam: int, sources: list[list[int]]
+    ) -> list[list[Hypothesis]]:
         shortlist = self.shortlist(sources) if self.shortlist else None
         constraints = Constraints(
             self.spelling,
@@ -68,7 +85,7 @@ class Engine:
             placeholders=[[t for t in source if t in PLACEHOLDERS] for source in sources],
             repeats=[count_repeats(source) for source in sources],
         )
-        stepper = Stepper(self.network, sources, self.spelling.masks, shortlist)
+        stepper = Stepper(network, sources, self.spelling.masks, shortlist)
         return beam_search(stepper, constraints, beam, LENGTH_PENALTY)
 
     @torch.inference_mode()

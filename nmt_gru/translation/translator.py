@@ -40,9 +40,9 @@ class Translation:
 class Translator:
     """Translates with one model. Make one with `Translator.load`. Threads may share it."""
 
-    def __init__(self, model: Model, shortlist: bool = True) -> None:
+    def __init__(self, model: Model, exact: bool = False) -> None:
         self._model = model
-        self._engine = Engine(model, shortlist)
+        self._engine = Engine(model, exact)
         self._reader = Reader(model.src, model.tgt, model.lexicon)
 
     @classmethod
@@ -51,18 +51,18 @@ class Translator:
         model: str | Path,
         *,
         glossary: Terms | None = None,
-        shortlist: bool = True,
+        exact: bool = False,
         device: str = "auto",
     ) -> Self:
         """`model` is a model folder, a run folder (for its best model) or a Hub repository.
 
-        `glossary` is as in `with_glossary`. Without the `shortlist`, every step of the search
-        weighs the whole vocabulary, which is slower and seldom better.
+        `glossary` is as in `with_glossary`. An `exact` search weighs the whole vocabulary at every
+        step, always in fp32, which is slower and seldom better.
         """
         where = choose_device(device)
         loaded = load_model(model)
         loaded.network.to(where)
-        return cls(loaded, shortlist).with_glossary(glossary)
+        return cls(loaded, exact).with_glossary(glossary)
 
     def with_glossary(self, glossary: Terms | None, *, encoding: str = ENCODING) -> Self:
         """A translator that shares this one's model, and has other terms or none.

@@ -11,7 +11,7 @@ from measuring import finish, ratios, spread, table
 from nmt_gru.text.lines import read_lines
 
 WORKER = Path(__file__).with_name("timed_translation.py")
-BEAM_LINES = 500  # t5-small would take ten minutes over all of them at beam 5
+BEAM_LINES = 300  # t5-small would take ten minutes over all of them at beam 5
 
 
 class Timing(NamedTuple):
@@ -56,7 +56,7 @@ def versus_t5(
         finish(peers / "bin/ct2-transformers-converter", *options.split(), "--output_dir", t5)
     systems = {
         "nmt-gru": (sys.executable, "nmt-gru", model),
-        "nmt-gru, --no-shortlist": (sys.executable, "no-shortlist", model),
+        "nmt-gru, --exact": (sys.executable, "exact", model),
         "t5-small, CTranslate2 int8": (peers / "bin/python", "ctranslate2", t5),
     }
     for beam, count in ((1, None), (5, BEAM_LINES)):

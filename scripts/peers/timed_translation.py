@@ -1,6 +1,6 @@
 """Time one translator on a file, model loaded. It runs in that translator's own environment.
 
-python timed_translation.py nmt-gru|no-shortlist|ctranslate2 MODEL FILE BEAM THREADS
+python timed_translation.py nmt-gru|exact|ctranslate2 MODEL FILE BEAM THREADS
 """
 
 import json
@@ -19,10 +19,10 @@ TWENTY_WORDS = (
 )
 
 
-def nmt_gru(model: str, beam: int, threads: int, shortlist: bool) -> Translate:
+def nmt_gru(model: str, beam: int, threads: int, exact: bool) -> Translate:
     from nmt_gru.cli.options import load_translator
 
-    translator = load_translator(model, "cpu", threads, shortlist)
+    translator = load_translator(model, "cpu", threads, exact)
     return lambda lines: translator.translate(lines, beam=beam)
 
 
@@ -53,7 +53,7 @@ def main(system: str, model: str, path: str, beam: int, threads: int) -> None:
     def load(workers: int) -> Translate:
         if system == "ctranslate2":
             return t5(model, beam, threads, workers)
-        return nmt_gru(model, beam, threads, shortlist=system == "nmt-gru")
+        return nmt_gru(model, beam, threads, exact=system == "exact")
 
     # All cores work on one sentence, and then each takes its own part of the file.
     times = timeit.repeat(partial(load(1), [TWENTY_WORDS]), number=1, repeat=7)

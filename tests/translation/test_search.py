@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from nmt_gru.model.freezing import frozen
 from nmt_gru.model.stepper import Stepper
 from nmt_gru.text.tokenizer import EOS
 from nmt_gru.translation.constraints import Constraints
@@ -113,3 +114,16 @@ def test_a_shortlist_is_the_model_without_the_other_pieces(architecture):
         expected = search(network, [2, 4, 6], 3)[index]
         assert [h.tokens for h in found[index]] == [h.tokens for h in expected]
         assert [h.score for h in found[index]] == pytest.approx([h.score for h in expected], 1e-4)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("cell", CELLS)
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.3)])
+@torch.no_grad()
+def test_a_frozen_twin_scores_as_its_network_does(architecture, cell, dtype, tolerance):
+    network = random_network(architecture, cell, vocab_size=7)
+    results = search(frozen(network, dtype), [5, 4, 3], 5)
+    assert network.G_r.product is None
+    for source, found in zip(SOURCES, results, strict=True):
+        forced = log_probs(network, [source] * 5, [h.tokens for h in found])
+        assert [h.log_prob for h in found] == pytest.approx(forced.tolist(), abs=tolerance)

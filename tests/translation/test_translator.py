@@ -7,7 +7,7 @@ import pytest
 from nmt_gru import NmtGruError, Translator
 from nmt_gru.text.tokenizer import BYTES, EOS
 from nmt_gru.translation.clauses import MAX_TOKENS, cut_at_clauses
-from tests.support import WORDS, toy_translation
+from tests.support import WORDS, make_pairs, toy_translation
 
 
 @pytest.fixture
@@ -104,3 +104,11 @@ def test_a_long_line_is_cut_without_loss(tokenizer, text):
     texts = [tokenizer.decode(part) for part in parts]
     assert "".join(texts).replace(" ", "") == text.replace(" ", "")
     assert "," not in text or all(part.endswith(",") for part in texts)
+
+
+def test_a_large_job_with_its_short_cuts_reads_like_an_exact_one(trained, monkeypatch):
+    monkeypatch.setattr("nmt_gru.translation.engine.SMALLEST_VOCABULARY", 0)
+    sources = [source for source, _ in make_pairs(300)] * 2
+    fast, exact = (Translator.load(trained, exact=e).translate(sources) for e in (False, True))
+    assert fast[:300] == fast[300:]
+    assert sum(a == b for a, b in zip(fast, exact, strict=True)) > 0.95 * len(sources)
