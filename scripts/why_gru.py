@@ -133,6 +133,8 @@ def main(
         runs.append((captions if name in CELLS else news, folder / f"{name}-{seed}", seed, options))
     with ThreadPoolExecutor(jobs) as pool:
         list(pool.map(lambda run: train(*run), runs))
+    set_up_process(None)
+    scores = {run: score(run, corpus) for corpus, run, _, _ in runs}
     set_up_process(1)
 
     def both(name: str) -> list[Path]:
@@ -145,7 +147,7 @@ def main(
             by_seed(map(partial(f, cell), SEEDS), ".0f") for f in (training_step, decoding_step)
         )
         rows.append(
-            [cell, f"{size:,}", *times, by_seed(score(r, captions).bleu for r in both(cell))]
+            [cell, f"{size:,}", *times, by_seed(scores[r].bleu for r in both(cell))]
         )
     table(["Cell", "Parameters", "Training step, µs", "Decoding step, µs", "BLEU"], rows)
 
@@ -157,7 +159,7 @@ def main(
 
     rows = []
     for name in ARCHITECTURES:
-        results = [score(run, news) for run in both(name)]
+        results = [scores[run] for run in both(name)]
         bands = zip(*(result.by_length for result in results), strict=True)
         by_length = (by_seed(band["bleu"] for band in pair) for pair in bands)
         rows.append([name, by_seed(result.bleu for result in results), *by_length])
