@@ -14,7 +14,6 @@ from nmt_gru import Translator
 from nmt_gru.corpus.sources import open_source
 from nmt_gru.model.folder import load_model
 from nmt_gru.model.hardware import set_up_process
-from nmt_gru.text.lexicon import WORD
 from nmt_gru.text.normalize import normalize_source
 from nmt_gru.translation.clauses import cut_at_clauses
 from nmt_gru.translation.engine import Engine
@@ -29,6 +28,12 @@ def paragraphs(lines: list[str]) -> list[str]:
 
 def bleu(output: list[str], truth: list[str]) -> str:
     return f"{sacrebleu.corpus_bleu(output, [truth]).score:.2f}"
+
+
+def longest_word(text: str) -> str:
+    """Not a part of an address, in which no term may be replaced."""
+    words = (word.strip('.,;:!?()"') for word in text.split())
+    return max(filter(str.isalpha, words), key=len, default=text)
 
 
 def timed(work: Callable[[], list[str]]) -> tuple[float, list[str]]:
@@ -58,7 +63,7 @@ def main(model: str, news: str, repeats: int = 3) -> None:
     # A sentence's term is its longest word. The target is marked, so that no model could guess it.
     kept = 0
     for source, target in pairs[:TERMS]:
-        term, wanted = (max(WORD.findall(text) or [text], key=len) for text in (source, target))
+        term, wanted = longest_word(source), longest_word(target)
         kept += f"{wanted}†" in translator.with_glossary({term: f"{wanted}†"}).translate(source)
 
     rows = {

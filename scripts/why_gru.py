@@ -146,9 +146,7 @@ def main(
         times = (
             by_seed(map(partial(f, cell), SEEDS), ".0f") for f in (training_step, decoding_step)
         )
-        rows.append(
-            [cell, f"{size:,}", *times, by_seed(scores[r].bleu for r in both(cell))]
-        )
+        rows.append([cell, f"{size:,}", *times, by_seed(scores[r].bleu for r in both(cell))])
     table(["Cell", "Parameters", "Training step, µs", "Decoding step, µs", "BLEU"], rows)
 
     rows = []

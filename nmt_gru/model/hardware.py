@@ -55,6 +55,12 @@ def set_up_process(threads: int | None) -> None:
         libc.mallopt(M_TRIM_THRESHOLD, 512 << 20)
 
 
+def release_memory() -> None:
+    """Hand back the gaps in the heap, which kernels that outlive their batch would keep."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     # torch's CPU allocator and cuDNN raise a plain RuntimeError.
     phrases = ("can't allocate memory", "out of memory", "ALLOC_FAILED")

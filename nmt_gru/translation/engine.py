@@ -11,7 +11,7 @@ from nmt_gru.errors import NmtGruError
 from nmt_gru.model.batch import Tokens, make_batch
 from nmt_gru.model.folder import Model
 from nmt_gru.model.freezing import frozen
-from nmt_gru.model.hardware import has_bf16
+from nmt_gru.model.hardware import has_bf16, release_memory
 from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.model.stepper import Stepper
 from nmt_gru.model.workers import count_workers, map_on_cores
@@ -70,6 +70,8 @@ class Engine:
         order = batches_by_length([len(source) for source in sources], rows)
         batches = [[sources[index] for index in indices] for indices in order]
         results = map_on_cores(partial(self._search_batch, network, beam), batches, device)
+        if network is not self.network:
+            release_memory()
         found = dict(zip(map(tuple, chain(*batches)), chain(*results), strict=True))
         if not all(found.values()):
             raise NmtGruError("The model gives no finite score: its training has diverged.")
