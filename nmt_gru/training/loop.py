@@ -18,7 +18,7 @@ from nmt_gru.corpus.store import Corpus
 from nmt_gru.errors import NmtGruError
 from nmt_gru.files import locked
 from nmt_gru.model.folder import Model, load_model, save_model
-from nmt_gru.model.hardware import is_out_of_memory
+from nmt_gru.model.hardware import is_out_of_memory, release_memory
 from nmt_gru.model.initialize import initialize
 from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.progress import Progress
@@ -37,6 +37,7 @@ from nmt_gru.training.validation import Validator
 log = logging.getLogger(__name__)
 
 REPORT_EVERY = 20  # steps; only a report waits for the GPU
+RELEASE_EVERY = 100  # steps; memory that is handed back must be faulted in again
 VALIDATIONS = 5  # in a run, unless train.valid_every says otherwise
 SAMPLED_SHARE = 0.95  # of a run; the rest has the full softmax, which removes the sampling's bias
 MAX_FAILURES = 10  # steps in a row whose gradient is not finite
@@ -149,6 +150,8 @@ class Trainer:
                 overdue = tally.seconds - self.saved_at >= 60 * config.save_minutes
                 if stop or validate or overdue or tally.step % REPORT_EVERY == 0:
                     self.report(bar)
+                if tally.step % RELEASE_EVERY == 0:
+                    release_memory()
                 if validate:
                     self.validate()
                 if stop or validate or overdue:
