@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, call, run, write_lines
+from tests.support import ROOT, call, run, write_aligned, write_lines
 
 needs_bash = pytest.mark.skipif(os.name != "posix", reason="needs bash")
 
@@ -74,3 +74,31 @@ def test_splicing_gives_each_new_sentence_once_and_stops_when_there_are_no_more(
     file = write_lines(tmp_path / "text", ["Men in a boat sing.", "Girls in a car wave.", "Hello."])
     spliced = script("splice_sentences.py", file, 10).succeeded().out.splitlines()
     assert sorted(spliced) == ["Girls in a boat sing.", "Men in a car wave."]
+
+
+def restyled(folder, english, french, copies=1):
+    data = write_aligned(folder / "in", [(english, french)] * copies)
+    script("restyle_europarl.py", data, folder / "out").succeeded()
+    sides = ((folder / f"out.{side}").read_text("utf-8").splitlines() for side in ("en", "fr"))
+    return set(zip(*sides, strict=True))
+
+
+def test_restyling_mends_the_french_and_drops_the_speakers_note(tmp_path):
+    french = "par écrit. - (DE) L' Union a vu nos vux: mettre en uvre «le coeur» de l'ouvrage?"
+    assert restyled(tmp_path, "(DE) The Union' s wish (EC)", french) == {
+        (
+            "The Union's wish (EC)",
+            "L'Union a vu nos vœux : mettre en œuvre \"le cœur\" de l'ouvrage ?",
+        )
+    }
+
+
+def test_restyling_varies_the_english_and_keeps_each_currency_in_step(tmp_path):
+    british = "Mr Li promises to organise a rise in 'labour' centres on 5 May 2001: EUR 2 000"
+    american = 'Mr. Li promises to organize a rise in "labor" centers on May 5, 2001: EUR 2,000'
+    currencies = {"EUR ": "euros", "€": "euros", "$": "dollars", "£": "livres"}
+    assert restyled(tmp_path, british, "2 000 euros", copies=200) == {
+        (english.replace("EUR ", sign), f"2 000 {name}")
+        for english in (british, american)
+        for sign, name in currencies.items()
+    }
