@@ -16,7 +16,7 @@ from torch.autograd.function import once_differentiable
 from nmt_gru.model.cells import Cell
 from nmt_gru.model.ops import Product, as_rows, product_dtype, reusable
 
-BF16_UNITS = 512  # with fewer, a CPU spends more on converting each step than bf16 saves
+BF16_UNITS = 384  # with fewer, a CPU spends more on converting each step than bf16 saves
 
 
 def scan(
