@@ -71,6 +71,7 @@ def batches(
             for batch in range(start.batch, len(cut)):
                 yield cut[shuffled[batch]], Position(epoch, pool, batch + 1)
             start = Position()
+        start = Position()  # under other weights, an epoch may have fewer pools than `start` says
 
 
 def split_for_memory(corpus: Corpus, pairs: np.ndarray, device_tokens: int) -> list[np.ndarray]:

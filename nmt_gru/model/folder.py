@@ -3,6 +3,7 @@
 import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import safetensors.torch
 from safetensors import SafetensorError
@@ -18,6 +19,13 @@ FORMAT_VERSION = 1
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
 
 
+class Bookmark(NamedTuple):
+    """Where training left off in its data, so that a later stage reads on from there."""
+
+    corpus_sha256: str
+    position: tuple[int, ...]  # see `corpus.batches.Position`
+
+
 @dataclass(frozen=True)
 class Model:
     """All that it takes to translate."""
@@ -27,6 +35,7 @@ class Model:
     lexicon: Lexicon
     src: str
     tgt: str
+    bookmark: Bookmark | None = None
 
 
 def save_model(model: Model, folder: Path, card: str) -> None:
@@ -42,6 +51,7 @@ def save_model(model: Model, folder: Path, card: str) -> None:
         "tgt": model.tgt,
         "tokenizer_sha256": model.tokenizer.checksum,
         "model": asdict(model.network.config),
+        "bookmark": model.bookmark and model.bookmark._asdict(),
     }
     write_manifest(folder / CONFIG, FORMAT_VERSION, fields)
 
@@ -52,8 +62,8 @@ def load_model(name: str | Path) -> Model:
     fields = read_manifest(folder / CONFIG, FORMAT_VERSION)
     try:
         src, tgt, checksum = fields["src"], fields["tgt"], fields["tokenizer_sha256"]
-        config = _model_config(fields["model"])
-    except (KeyError, AttributeError, NmtGruError) as error:
+        config, bookmark = _model_config(fields["model"]), _bookmark(fields.get("bookmark"))
+    except (KeyError, AttributeError, TypeError, ValueError, NmtGruError) as error:
         raise damaged(folder / CONFIG, error) from None
     tokenizer = load_tokenizer(folder / TOKENIZER, checksum)
     network = Seq2Seq(config, len(tokenizer))
@@ -65,7 +75,8 @@ def load_model(name: str | Path) -> Model:
         raise damaged(folder / WEIGHTS, error) from None
     except RuntimeError:
         raise damaged(folder / WEIGHTS, f"its weights do not fit {CONFIG}") from None
-    return Model(network.eval(), tokenizer, load_lexicon(folder, len(tokenizer)), src, tgt)
+    lexicon = load_lexicon(folder, len(tokenizer))
+    return Model(network.eval(), tokenizer, lexicon, src, tgt, bookmark)
 
 
 def find_model(name: str | Path) -> Path:
@@ -103,3 +114,10 @@ def _download(repository: str) -> Path:
 
 def _model_config(fields: dict[str, object]) -> ModelConfig:
     return Config().changed({f"model.{key}": value for key, value in fields.items()}).model
+
+
+def _bookmark(fields: dict[str, Any] | None) -> Bookmark | None:
+    if not fields:
+        return None
+    epoch, pool, batch = map(int, fields["position"])
+    return Bookmark(fields["corpus_sha256"], (epoch, pool, batch))

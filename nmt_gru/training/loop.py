@@ -9,6 +9,7 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from datetime import timedelta
 
 import torch
@@ -17,7 +18,7 @@ from nmt_gru.corpus.batches import Position, epoch_shares
 from nmt_gru.corpus.store import Corpus
 from nmt_gru.errors import NmtGruError
 from nmt_gru.files import locked
-from nmt_gru.model.folder import Model, load_model, save_model
+from nmt_gru.model.folder import Bookmark, Model, load_model, save_model
 from nmt_gru.model.hardware import is_out_of_memory, release_memory
 from nmt_gru.model.initialize import initialize
 from nmt_gru.model.seq2seq import Seq2Seq
@@ -74,7 +75,11 @@ class Trainer:
 
         torch.manual_seed(self.config.seed)
         if plan.parent:
-            network = load_model(plan.parent).network
+            parent = load_model(plan.parent)
+            network, mark = parent.network, parent.bookmark
+            if mark and mark.corpus_sha256 == self.corpus.manifest.content_sha256:
+                log.info("The parent was trained on these pairs: reading on from where it stopped.")
+                self.tally.position = mark.position
         else:
             network = initialize(Seq2Seq(plan.config.model, len(self.corpus.tokenizer)))
         self.learner = Learner(network, self.config, ranks)
@@ -222,10 +227,12 @@ class Trainer:
         self.export()
 
     def export(self) -> None:
-        card = model_card(self.model, self.plan.config, self.corpus, self.tally)
-        save_model(self.model, self.folder.last, card)
+        bookmark = Bookmark(self.corpus.manifest.content_sha256, self.tally.position)
+        model = replace(self.model, bookmark=bookmark)
+        card = model_card(model, self.plan.config, self.corpus, self.tally)
+        save_model(model, self.folder.last, card)
         if self.tally.best_validation and self.tally.best_validation["step"] == self.tally.step:
-            save_model(self.model, self.folder.best, card)
+            save_model(model, self.folder.best, card)
 
 
 @contextmanager

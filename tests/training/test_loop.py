@@ -65,6 +65,17 @@ def test_init_from_keeps_the_vocabulary_and_weights_but_not_the_schedule(trained
     assert snapshot(trained) == before
 
 
+def test_a_later_stage_reads_on_from_where_the_last_stopped(corpus, tmp_path):
+    # With weights that never change, a step's loss tells which batch it had.
+    still = "train.learning_rate=0", "train.valid_every=1"
+    call(*train_arguments(corpus, tmp_path / "whole", *still), "--steps", 5).succeeded()
+    call(*train_arguments(corpus, tmp_path / "first", *still), "--steps", 3).succeeded()
+    parent = "--init-from", tmp_path / "first" / "last"
+    call(*train_arguments(corpus, tmp_path / "next", *still), "--steps", 2, *parent).succeeded()
+    whole, later = (list(metrics(tmp_path / n, "train_loss").values()) for n in ("whole", "next"))
+    assert later == whole[3:] != whole[:2]
+
+
 def test_a_corpus_can_be_prepared_for_an_existing_model(trained, tmp_path):
     data = write_aligned(tmp_path / "t", [(f"{s} zebra", t) for s, t in make_pairs(50)])
     languages = "--src", "en", "--tgt", "fr"
