@@ -11,6 +11,7 @@ from torch.optim.adamw import adamw
 from nmt_gru.config import TrainConfig
 from nmt_gru.model.hardware import mixed_precision
 from nmt_gru.model.seq2seq import Seq2Seq
+from nmt_gru.training.parallel import weight_exchange
 from nmt_gru.training.ranks import Ranks
 
 # SOAP serves small batches, where a short memory of the mean and a long one of the square pay.
@@ -36,6 +37,8 @@ class Optimizer:
             if config.optimizer == "soap" and weight.dim() == 2 and "embeddings" not in name:
                 self.owners[name] = loads.index(min(loads))
                 loads[self.owners[name]] += weight.numel()
+        owned = [(self.weights[name].data, owner) for name, owner in self.owners.items()]
+        self.exchange_weights = weight_exchange(owned, ranks)
 
     def pool_state(self) -> None:
         """Bring every rank's `state` up to date, for a save. All ranks must call this."""
@@ -78,7 +81,7 @@ class Optimizer:
                 self.soap(name, grad, rate, taken, number)
             else:
                 self.adam(name, weight, grad, rate * TABLE_RATE, taken)
-        self.ranks.copy_from_owners((self.weights[n].data, r) for n, r in self.owners.items())
+        self.exchange_weights()
         return taken
 
     def adam(self, name: str, moved: Tensor, grad: Tensor, rate: float, taken: Tensor) -> None:

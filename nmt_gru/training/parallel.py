@@ -1,12 +1,14 @@
 """DistributedDataParallel, with a short cut for CPU ranks that share a machine.
 
 gloo sends their gradients through sockets, and the cores that should be training do the copying.
-A communication hook averages them in shared memory instead.
+A communication hook averages them in shared memory instead, and new weights travel there too.
 """
 
 import os
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 
 import torch
 from torch import Tensor, distributed, nn
@@ -17,10 +19,10 @@ from nmt_gru.training.ranks import Ranks
 
 
 def in_parallel(module: nn.Module, ranks: Ranks) -> DistributedDataParallel:
-    one_machine = os.environ.get("LOCAL_WORLD_SIZE") == str(ranks.size) and os.name == "posix"
-    if ranks.device.type != "cpu" or not one_machine:
+    if not _share_memory(ranks):
         return DistributedDataParallel(module, gradient_as_bucket_view=True)
-    shelves = _shared_rows(ranks, sum(weight.numel() for weight in module.parameters()))
+    length = sum(weight.numel() for weight in module.parameters())
+    shelves = _shared_floats(ranks, ranks.size * length).view(ranks.size, length)
 
     def average(_: None, bucket: distributed.GradBucket) -> Future[Tensor]:
         gradient = bucket.buffer()
@@ -41,16 +43,40 @@ def in_parallel(module: nn.Module, ranks: Ranks) -> DistributedDataParallel:
     return parallel
 
 
-def _shared_rows(ranks: Ranks, length: int) -> Tensor:
-    """[ranks, length], in memory that all of them have mapped."""
+def weight_exchange(owned: list[tuple[Tensor, int]], ranks: Ranks) -> Callable[[], None]:
+    """`Ranks.copy_from_owners` for these weights, to be called once after each backward pass."""
+    if not owned or not _share_memory(ranks):
+        return partial(ranks.copy_from_owners, owned)
+    sizes = [weight.numel() for weight, _ in owned]
+    shelves = list(zip(owned, _shared_floats(ranks, sum(sizes)).split(sizes), strict=True))
+
+    def exchange() -> None:
+        for (weight, owner), shelf in shelves:
+            if owner == ranks.rank:
+                shelf.view_as(weight).copy_(weight)
+        distributed.barrier()  # the next backward pass waits, in its turn, until all have read
+        for (weight, owner), shelf in shelves:
+            if owner != ranks.rank:
+                weight.copy_(shelf.view_as(weight))
+
+    return exchange
+
+
+def _share_memory(ranks: Ranks) -> bool:
+    one_machine = os.environ.get("LOCAL_WORLD_SIZE") == str(ranks.size) and os.name == "posix"
+    return ranks.size > 1 and ranks.device.type == "cpu" and one_machine
+
+
+def _shared_floats(ranks: Ranks, length: int) -> Tensor:
+    """A vector in memory that all ranks have mapped."""
 
     def make_file() -> str:
         file = stack.enter_context(tempfile.NamedTemporaryFile(prefix="nmt-gru-"))  # noqa: SIM115
-        file.write(bytes(4 * ranks.size * length))  # a full disk is an error now, not a crash later
+        file.write(bytes(4 * length))  # a full disk is an error now, not a crash later
         file.flush()
         return file.name
 
     with ExitStack() as stack:
-        rows = torch.from_file(ranks.on_first(make_file), shared=True, size=ranks.size * length)
+        floats = torch.from_file(ranks.on_first(make_file), shared=True, size=length)
         distributed.barrier()  # the file may lose its name once all have mapped it
-    return rows.view(ranks.size, length)
+    return floats

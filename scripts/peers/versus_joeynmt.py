@@ -74,9 +74,10 @@ def training(corpus: Corpus, joeys: list[JoeyNMT], run: Path, threads: int, repe
         "`cho-small`": ("--preset=cho-small", one),
         "`attention-small`": (ATTENTION, one),
         f"The same, {rows} pairs a batch, {threads} ranks": ranks,
+        "The same with AdamW, as the peer has Adam": (*ranks, "--set=train.optimizer=adamw"),
     }
     if has_bf16(CPU):
-        ours["The same in bf16"] = (*ranks, "--set=train.precision=bf16")
+        ours["With SOAP, in bf16"] = (*ranks, "--set=train.precision=bf16")
     theirs = {f"JoeyNMT, {joey.rows} pairs a batch": joey for joey in joeys}
     trainers: dict[str, Callable[[], tuple[float, Finished]]] = {
         **{name: partial(train, corpus, run, TIMED_STEPS, *ours[name]) for name in ours},
