@@ -1,6 +1,6 @@
 """Changes to a training pair as it is batched, which teach what clean parallel text does not.
 
-Each change follows from the seed, the epoch and the pair alone. A resumed run, on any number of
+Each change follows from the seed, the batch and the pair alone. A resumed run, on any number of
 ranks, therefore sees what an unbroken one would.
 """
 
@@ -13,14 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt_gru.config import TrainConfig
+from nmt_gru.corpus.batches import Position
 from nmt_gru.corpus.store import Corpus
 from nmt_gru.text.lexicon import WORD
 from nmt_gru.text.placeholders import LONG_NUMBER, PER_KIND, Kind, mask
 from nmt_gru.text.tokenizer import BYTES
 
+# Tags lengthen a pair, and its whole batch is padded to match, so a few batches get them all.
+TAGGED = 0.15
 # Chances, within a pair that is varied.
 AS_TERM = 0.1  # of a familiar word on both sides, which then plays a glossary term
-TAGGED = 0.15
 INFORMAL = 0.06
 
 Bounds = tuple[int, int]
@@ -36,18 +38,19 @@ class Variation:
     def __init__(self, corpus: Corpus, config: TrainConfig) -> None:
         self.corpus, self.config = corpus, config
 
-    def __call__(self, pairs: np.ndarray, epoch: int) -> tuple[list[list[int]], list[list[int]]]:
-        """The sources and the targets of some pairs, as this epoch shows them."""
+    def __call__(self, pairs: np.ndarray, at: Position) -> tuple[list[list[int]], list[list[int]]]:
+        """The sources and the targets of some pairs, as the batch at this position shows them."""
+        tagged = np.random.default_rng([*at, self.config.seed]).random() < TAGGED
         tokenizer, sources, targets = self.corpus.tokenizer, [], []
         stored = (self.corpus.sentences(pairs, side) for side in (0, 1))
         for pair, *arrays in zip(pairs.tolist(), *stored, strict=True):
-            rng = Random((self.config.seed << 96) + (epoch << 48) + pair)
+            rng = Random((self.config.seed << 96) + (at.epoch << 48) + pair)
             sides = [array.tolist() for array in arrays]
             if rng.random() < self.config.variation:
                 source, target = texts = [tokenizer.decode(side) for side in sides]
                 if rng.random() < INFORMAL:
                     source, target = informal(source, target, rng)
-                varied = self.with_placeholders(source, target, rng)
+                varied = self.with_placeholders(source, target, tagged, rng)
                 sides = sides if varied == texts else tokenizer.encode(varied)
             if self.config.subword_sampling:
                 sides = [self.split_some(side, rng) for side in sides]
@@ -55,9 +58,9 @@ class Variation:
             targets.append(sides[1])
         return sources, targets
 
-    def with_placeholders(self, source: str, target: str, rng: Random) -> list[str]:
-        """Mask what stands unchanged on both sides, and now and then put tags around it."""
-        spans, tagged = shared_numbers(source, target), rng.random() < TAGGED
+    def with_placeholders(self, source: str, target: str, tagged: bool, rng: Random) -> list[str]:
+        """Mask what stands unchanged on both sides, and if `tagged`, put tags around a word."""
+        spans = shared_numbers(source, target)
         for word in shared_words(source, target):
             text = source[slice(*word.source)]
             if self.corpus.lexicon.is_name(text) or (len(text) > 3 and rng.random() < AS_TERM):

@@ -34,21 +34,21 @@ def updates(
     vary = Variation(corpus, config)
     chances = sampling_chances(lexicon.target_counts, config.softmax_samples)
 
-    def make_part(pairs: np.ndarray, epoch: int) -> Batch:
-        batch = make_batch(*vary(pairs, epoch))
+    def make_part(pairs: np.ndarray, position: Position) -> Batch:
+        batch = make_batch(*vary(pairs, position))
         return batch.pinned() if ranks.device.type == "cuda" else batch
 
     def make_update() -> Update:
         pairs, position = next(order)
         mine = pairs[ranks.rank :: ranks.size]
         shares = split_for_memory(corpus, mine if len(mine) else pairs[:1], config.device_tokens)
-        parts = [make_part(share, position.epoch) for share in shares]
+        parts = [make_part(share, position) for share in shares]
         tokens = int(corpus.lengths(pairs, 1).sum()) + len(pairs)
         sample = None
         if chances is not None:  # from all ranks' labels, so that their number changes nothing
             rng = np.random.default_rng([config.seed, *position])
-            alone = ranks.size == 1
-            labels = [p.labels.tolist() for p in parts] if alone else vary(pairs, position.epoch)[1]
+            theirs = np.delete(pairs, slice(ranks.rank, None, ranks.size))
+            labels = [part.labels.tolist() for part in parts] + vary(theirs, position)[1]
             sample = draw_sample(chances, labels, rng)
         return Update(parts, not len(mine), len(pairs), tokens, position, sample)
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from nmt_gru.config import DataConfig, TrainConfig
+from nmt_gru.corpus.batches import Position
 from nmt_gru.corpus.prepare import Preparation, Text
 from nmt_gru.corpus.survey import survey
 from nmt_gru.corpus.vary import Variation
@@ -36,16 +37,16 @@ def texts(store, sides):
     return [[store.tokenizer.decode(tokens) for tokens in side] for side in sides]
 
 
-def test_a_pair_varies_with_the_seed_and_the_epoch_but_not_with_its_batch(store):
+def test_a_pair_varies_with_the_seed_and_the_epoch_but_not_with_its_neighbours(store):
     config = TrainConfig(subword_sampling=0.1)
-    whole = Variation(store, config)(PAIRS, 3)
-    assert Variation(store, config)(PAIRS[::-7], 3) == tuple(side[::-7] for side in whole)
-    assert Variation(store, config)(PAIRS, 4) != whole
-    assert Variation(store, replace(config, seed=2))(PAIRS, 3) != whole
+    whole = Variation(store, config)(PAIRS, Position(3))
+    assert Variation(store, config)(PAIRS[::-7], Position(3)) == tuple(side[::-7] for side in whole)
+    assert Variation(store, config)(PAIRS, Position(4)) != whole
+    assert Variation(store, replace(config, seed=2))(PAIRS, Position(3)) != whole
 
 
 def test_names_and_numbers_get_the_same_mask_on_both_sides(store):
-    sides = Variation(store, TrainConfig(variation=1))(PAIRS, 0)
+    sides = Variation(store, TrainConfig(variation=1))(PAIRS, Position(0))
     for source, target in zip(*texts(store, sides), strict=True):
         masks = MASK.findall(source)
         assert sorted(MASK.findall(target)) == sorted(set(masks)) and len(masks) >= 2
@@ -53,9 +54,16 @@ def test_names_and_numbers_get_the_same_mask_on_both_sides(store):
     assert {token for source in sides[0] for token in source} >= set(PLACEHOLDERS[:16])
 
 
+def test_a_few_batches_get_all_the_tags(store):
+    vary, marks = Variation(store, TrainConfig(variation=1)), set(PLACEHOLDERS[16:])
+    batches = (vary(PAIRS[:20], Position(0, 0, batch))[1] for batch in range(100))
+    counts = [sum(not marks.isdisjoint(target) for target in targets) for targets in batches]
+    assert 75 < counts.count(0) < 95 and min(filter(None, counts)) > 10
+
+
 def test_subword_sampling_changes_the_pieces_and_not_the_text(store):
-    plain = Variation(store, TrainConfig(variation=0))(PAIRS, 0)
-    split = Variation(store, TrainConfig(variation=0, subword_sampling=0.3))(PAIRS, 0)
+    plain = Variation(store, TrainConfig(variation=0))(PAIRS, Position(0))
+    split = Variation(store, TrainConfig(variation=0, subword_sampling=0.3))(PAIRS, Position(0))
     assert plain[0] == [tokens.tolist() for tokens in store.sentences(PAIRS, 0)]
     assert texts(store, split) == texts(store, plain)
     assert sum(map(len, split[1])) > 1.1 * sum(map(len, plain[1]))
