@@ -3,9 +3,15 @@
 import copy
 
 import torch
+from torch import Tensor
 
-from nmt_gru.model.ops import Linear, reusable
+from nmt_gru.model.int8 import Int8Product
+from nmt_gru.model.ops import Linear, Product, reusable
 from nmt_gru.model.seq2seq import Seq2Seq
+
+
+def laid_out(weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Product:
+    return Int8Product(weight, bias) if dtype == torch.int8 else reusable(weight, bias, dtype)
 
 
 @torch.no_grad()
@@ -14,5 +20,5 @@ def frozen(network: Seq2Seq, dtype: torch.dtype) -> Seq2Seq:
     twin = copy.deepcopy(network, {id(weight): weight for weight in network.parameters()})
     for module in twin.modules():
         if isinstance(module, Linear):
-            module.product = reusable(module.weight, module.bias, dtype)
+            module.product = laid_out(module.weight, module.bias, dtype)
     return twin

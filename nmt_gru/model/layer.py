@@ -52,10 +52,12 @@ class Layer(nn.Module):
         gates = self.W(x)
         if context:
             gates = gates + context[1]
+        products = [U.product or Product(U.weight, U.bias) for U in self.U]
         if step:
-            products = [U.product or Product(U.weight, U.bias) for U in self.U]
             rows = gates.to(state.dtype).flatten(0, 1), state.flatten(0, 1)
             states = self.cell.step(*rows, products).view_as(state)
+        elif self.U[0].product:  # frozen: there is no backward pass to prepare
+            states = torch.stack([state := self.cell.step(row, state, products) for row in gates])
         else:
             states = scan(self.cell, gates, state, [U.weight for U in self.U], self.U[0].bias)
         return states if self.cell.state_parts == 1 else states[..., : self.size], states

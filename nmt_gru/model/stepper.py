@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import embedding
 
 from nmt_gru.model.batch import Tokens, pad
-from nmt_gru.model.ops import reusable
+from nmt_gru.model.freezing import laid_out
 from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.text.tokenizer import PAD
 
@@ -41,7 +41,7 @@ class Stepper:
         self.columns = pieces.expand(len(sources), -1)
         self.usual = self.masks[0, pieces].expand(len(sources), -1)
         if shortlist is None:
-            self.logits = reusable(model.G_l, model.output_bias, self.dtype)
+            self.logits = laid_out(model.G_l, model.output_bias, self.dtype)
         else:
             self.unite_lists()
 
@@ -53,7 +53,7 @@ class Stepper:
         self.places, self.united = (wanted.cumsum(0) - 1)[self.columns], len(self.columns)
         union = torch.cat((union, union.new_full([-len(union) % ROUND_PIECES], PAD)))
         bias = self.model.output_bias[union].masked_fill_(union == PAD, -torch.inf)
-        self.logits = reusable(embedding(union, self.model.G_l), bias, self.dtype)
+        self.logits = laid_out(embedding(union, self.model.G_l), bias, self.dtype)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array)).to(self.model.device)

@@ -11,7 +11,8 @@ from nmt_gru.errors import NmtGruError
 from nmt_gru.model.batch import Tokens, make_batch
 from nmt_gru.model.folder import Model
 from nmt_gru.model.freezing import frozen
-from nmt_gru.model.hardware import has_bf16, release_memory
+from nmt_gru.model.hardware import release_memory
+from nmt_gru.model.int8 import has_int8
 from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.model.stepper import Stepper
 from nmt_gru.model.workers import count_workers, map_on_cores
@@ -24,7 +25,7 @@ from nmt_gru.translation.spelling import spelling_rules
 BATCH_TOKENS = 10_000  # padded tokens in a batch
 BATCH_BEAMS = 640  # hypotheses in a batch
 FEWEST_SENTENCES = 8  # that are worth a worker of their own
-# bf16 rounds so coarsely that a sentence's batch can sway a close choice. Only a job of this many
+# int8 rounds so coarsely that a sentence's batch can sway a close choice. Only a job of this many
 # sentences gains enough time to be worth that.
 BULK = 256
 LENGTH_PENALTY = 1.0
@@ -47,7 +48,7 @@ def batches_by_length(lengths: Sequence[int], max_rows: int) -> Iterator[list[in
 
 
 class Engine:
-    """Unless it is `exact`, it searches with a shortlist, and a large job in bf16 if that is fast.
+    """Unless it is `exact`, it searches with a shortlist, and a large job in int8 if that is fast.
 
     An engine that is not exact takes the weights as they are when it first needs them.
     """
@@ -64,7 +65,7 @@ class Engine:
         asked, sources = sources, list(map(list, dict.fromkeys(map(tuple, sources))))
         network, device = self.network, self.network.device
         if not self.exact and len(sources) >= BULK and device.type == "cpu":
-            network = self.frozen(torch.bfloat16 if has_bf16(device) else torch.float32)
+            network = self.frozen(torch.int8 if has_int8() else torch.float32)
         share = max(FEWEST_SENTENCES, -(-len(sources) // count_workers(device)))
         rows = min(share, BATCH_BEAMS // beam)
         order = batches_by_length([len(source) for source in sources], rows)

@@ -118,7 +118,7 @@ def test_a_shortlist_is_the_model_without_the_other_pieces(architecture):
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.parametrize("cell", CELLS)
-@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.3)])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.int8, 0.3)])
 @torch.no_grad()
 def test_a_frozen_twin_scores_as_its_network_does(architecture, cell, dtype, tolerance):
     network = random_network(architecture, cell, vocab_size=7)
