@@ -111,7 +111,7 @@ def gradient_by_distance(run: Path, corpus: Path) -> Tensor:
     text = " ".join(source for source, _ in Corpus(corpus).valid)
     tokens = torch.tensor(model.tokenizer.encode([text])[0])
     tokens = tokens[: len(tokens) // length * length].view(-1, length).T
-    x, layer = model.network.embed(tokens, 0), model.network.encoder.forwards[0]
+    x, layer = model.network.embed(tokens, 0).in_full(), model.network.encoder.forwards[0]
     h = layer(x, layer.initial_state(x.new_zeros(x.size(1), layer.size)))[0][-1]
     torch.manual_seed(0)
     (gradient,) = torch.autograd.grad(h, x, torch.randn_like(h))

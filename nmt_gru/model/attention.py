@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from nmt_gru.config import ModelConfig
 from nmt_gru.errors import NmtGruError
 from nmt_gru.model.decoder import Decoder, Memory, States, maxout
+from nmt_gru.model.embedded import Embedded
 from nmt_gru.model.encoder import Encoded, layer_norm
 from nmt_gru.model.layer import Layer
 from nmt_gru.model.ops import Dropout, Linear, listed
@@ -73,7 +74,7 @@ class AttentionDecoder(Decoder):
         return self.attention.remember(source), self.initial_states(s_0)
 
     def forward(
-        self, e: Tensor, memory: Memory, states: States, step: bool = False
+        self, e: Embedded, memory: Memory, states: States, step: bool = False
     ) -> tuple[Tensor, States]:
         h, state = self.layers[0](e, states[0], step=step)
         s, after = self.dropout(self.norms[0](h)), [state]
@@ -82,8 +83,8 @@ class AttentionDecoder(Decoder):
             h, state = self.layers[depth](torch.cat((s, c), -1), states[depth], step=step)
             s = s + self.dropout(self.norms[depth](h))
             after.append(state)
-        return maxout(self.O(torch.cat((s, e, c), -1))), after
+        return maxout(self.O(torch.cat((s, e.in_full(), c), -1))), after
 
-    def looks_at(self, e: Tensor, memory: Memory, states: States) -> Tensor | None:
+    def looks_at(self, e: Embedded, memory: Memory, states: States) -> Tensor | None:
         q = self.norms[0](self.layers[0](e, states[0])[0])
         return self.attention.alpha(q, memory).mean(1)

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from nmt_gru.config import ModelConfig
 from nmt_gru.model.decoder import Decoder, Memory, States, maxout
+from nmt_gru.model.embedded import Embedded
 from nmt_gru.model.encoder import Encoded, layer_norm
 from nmt_gru.model.layer import Layer
 from nmt_gru.model.ops import Dropout, Linear, listed
@@ -37,12 +38,13 @@ class ChoDecoder(Decoder):
         return memory, self.initial_states(s_0)
 
     def forward(
-        self, e: Tensor, memory: Memory, states: States, step: bool = False
+        self, e: Embedded, memory: Memory, states: States, step: bool = False
     ) -> tuple[Tensor, States]:
         c, Oc, *Cc = memory
-        s, after = e, []
-        for depth, (layer, norm) in enumerate(zip(self.layers, self.norms, strict=True)):
-            h, state = layer(s, states[depth], (c, Cc[depth]), step)
-            s = self.dropout(norm(h)) + s if depth else self.dropout(norm(h))
+        h, state = self.layers[0](e, states[0], (c, Cc[0]), step)
+        s, after = self.dropout(self.norms[0](h)), [state]
+        for depth in range(1, len(self.layers)):
+            h, state = self.layers[depth](s, states[depth], (c, Cc[depth]), step)
+            s = s + self.dropout(self.norms[depth](h))
             after.append(state)
-        return maxout(self.O_sy(torch.cat((s, e), -1)) + Oc), after
+        return maxout(self.O_sy(torch.cat((s, e.in_full()), -1)) + Oc), after

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from nmt_gru.model.embedded import Embedded
 from nmt_gru.model.encoder import Encoded
 from nmt_gru.model.layer import Layer
 
@@ -22,7 +23,7 @@ class Decoder(nn.Module, ABC):
 
     @abstractmethod
     def forward(
-        self, e: Tensor, memory: Memory, states: States, step: bool = False
+        self, e: Embedded, memory: Memory, states: States, step: bool = False
     ) -> tuple[Tensor, States]:
         """Features o [T, B, M] from the embedded previous tokens e [T, B, E].
 
@@ -30,7 +31,7 @@ class Decoder(nn.Module, ABC):
         The same code thus serves training and search, and beams share their sentence's memory.
         """
 
-    def looks_at(self, e: Tensor, memory: Memory, states: States) -> Tensor | None:
+    def looks_at(self, e: Embedded, memory: Memory, states: States) -> Tensor | None:
         """How much each step attends to each source position [B, T, S], if it does at all."""
         return None
 

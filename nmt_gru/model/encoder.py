@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from nmt_gru.config import ModelConfig
+from nmt_gru.model.embedded import Embedded
 from nmt_gru.model.layer import Layer
 from nmt_gru.model.ops import Dropout, listed
 
@@ -39,25 +40,27 @@ class Encoder(nn.Module):
         self.norms = listed(layer_norm(config, self.size) for _ in widths)
         self.dropout = Dropout(0)
 
-    def forward(self, x: Tensor, lengths: Tensor) -> Encoded:
-        """x is the embedded source [S, B, E]."""
-        S, B, _ = x.shape
-        position = torch.arange(S, device=x.device)[:, None]
-        row = torch.arange(B, device=x.device)
+    def forward(self, e: Embedded, lengths: Tensor) -> Encoded:
+        S, B = e.which.shape
+        position = torch.arange(S, device=lengths.device)[:, None]
+        row = torch.arange(B, device=lengths.device)
         real = position < lengths
         mirror = (torch.where(real, lengths - 1 - position, position) * B + row).flatten()
 
         def reverse(v: Tensor) -> Tensor:
             return v.flatten(0, 1).index_select(0, mirror).view_as(v)
 
-        def read(layer: Layer, v: Tensor) -> Tensor:
-            return layer(v, layer.initial_state(v.new_zeros(B, layer.size)))[0]
-
-        for depth, norm in enumerate(self.norms):
-            h = read(self.forwards[depth], x)
+        def read(depth: int, v: Tensor | Embedded, reversed_v: Tensor | Embedded) -> Tensor:
+            layer = self.forwards[depth]
+            h_0 = layer.initial_state(e.rows.new_zeros(B, layer.size))
+            h = layer(v, h_0)[0]
             if self.backwards:
-                h = torch.cat((h, reverse(read(self.backwards[depth], reverse(x)))), -1)
-            x = self.dropout(norm(h)) + x if depth else self.dropout(norm(h))
+                h = torch.cat((h, reverse(self.backwards[depth](reversed_v, h_0)[0])), -1)
+            return self.dropout(self.norms[depth](h))
+
+        x = read(0, e, Embedded(e.rows, reverse(e.which)))
+        for depth in range(1, len(self.forwards)):
+            x = x + read(depth, x, reverse(x))
 
         final = x[lengths - 1, row]
         if self.backwards:  # that direction ends on the first token

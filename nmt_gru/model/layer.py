@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from nmt_gru.model.cells import CELLS
+from nmt_gru.model.embedded import Embedded
 from nmt_gru.model.ops import Linear, Product, listed
 from nmt_gru.model.scan import cudnn_scan, scan
 
@@ -35,7 +36,7 @@ class Layer(nn.Module):
 
     def forward(
         self,
-        x: Tensor,
+        x: Tensor | Embedded,
         state: Tensor,
         context: tuple[Tensor, Tensor] | None = None,
         step: bool = False,
@@ -46,10 +47,11 @@ class Layer(nn.Module):
         With `step`, the first axis is not time but a sentence's beams, each with its own state
         [T, B, S], and each moves on by one step.
         """
-        if x.is_cuda and self.has_cudnn_kernel and not step:
+        if state.is_cuda and self.has_cudnn_kernel and not step:
+            x = x.in_full() if isinstance(x, Embedded) else x
             states = self.run_on_cudnn(x, state, context[0] if context else None)
             return states, states
-        gates = self.W(x)
+        gates = x.through(self.W) if isinstance(x, Embedded) else self.W(x)
         if context:
             gates = gates + context[1]
         products = [U.product or Product(U.weight, U.bias) for U in self.U]

@@ -15,6 +15,7 @@ from nmt_gru.config import ModelConfig
 from nmt_gru.model.attention import AttentionDecoder
 from nmt_gru.model.cho import ChoDecoder
 from nmt_gru.model.decoder import Decoder, Memory, States
+from nmt_gru.model.embedded import Embedded, distinct
 from nmt_gru.model.encoder import Encoder, layer_norm
 from nmt_gru.model.ops import Dropout, Linear
 
@@ -51,11 +52,13 @@ class Seq2Seq(nn.Module):
     def device(self) -> torch.device:
         return self.output_bias.device
 
-    def embed(self, tokens: Tensor, side: int) -> Tensor:
+    def embed(self, tokens: Tensor, side: int) -> Embedded:
         table = self.embeddings[0 if self.config.tied_embeddings else side]
         # As G_l, a tied table gets a dense gradient, to which these few rows are then added.
         sparse = self.config.tied_embeddings and table.is_cpu
-        return self.dropout(embedding(tokens, table, sparse=sparse) * self.embedding_scale)
+        tokens, which = distinct(tokens)
+        rows = embedding(tokens, table, sparse=sparse) * self.embedding_scale
+        return Embedded(self.dropout(rows), which)
 
     def encode(self, source: Tensor, lengths: Tensor) -> tuple[Memory, States]:
         return self.decoder.start(self.encoder(self.embed(source, 0), lengths))

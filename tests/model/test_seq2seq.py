@@ -6,6 +6,7 @@ import torch
 
 from nmt_gru.config import PRESETS, ModelConfig, load_preset
 from nmt_gru.model.batch import make_batch
+from nmt_gru.model.embedded import Embedded
 from nmt_gru.model.initialize import initialize
 from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.text.tokenizer import BOS, EOS
@@ -73,7 +74,7 @@ def test_attention_sees_more_than_the_final_state():
 def test_attention_is_torchs_scaled_dot_product():
     network = random_network("attention")
     attention, q = network.decoder.attention, torch.randn(3, 2, 10)
-    source = network.encoder(torch.randn(5, 2, 8), torch.tensor([5, 2]))
+    source = network.encoder(network.embed(torch.randint(30, (5, 2)), 0), torch.tensor([5, 2]))
     parts = attention.query(q), attention.key(source.states), attention.value(source.states)
     heads = [part.view(-1, 2, 2, 6).permute(1, 2, 0, 3) for part in parts]
     expected = torch.nn.functional.scaled_dot_product_attention(
@@ -107,7 +108,8 @@ def test_a_new_cho_encoder_still_feels_a_word_thirty_steps_later(cell):
         torch.manual_seed(0)
         config = ModelConfig(architecture, cell, 32, 32, bidirectional=False)
         x = torch.randn(31, 8, 32, requires_grad=True)
-        final = initialize(Seq2Seq(config, 10)).encoder(x, torch.full((8,), 31)).final
+        e = Embedded(x.flatten(0, 1), torch.arange(31 * 8).view(31, 8))
+        final = initialize(Seq2Seq(config, 10)).encoder(e, torch.full((8,), 31)).final
         (final * torch.randn_like(final)).sum().backward()
         return x.grad[0].norm() / x.grad[-1].norm()
 
