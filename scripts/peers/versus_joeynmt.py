@@ -26,6 +26,7 @@ from nmt_gru.training.loop import SAMPLED_SHARE
 from nmt_gru.training.ranks import Ranks
 
 TIMED_STEPS = 60  # the first 20 are not counted
+PAIRS = 48, 96, 192  # in a batch: for the models that translate, and then for timing training
 CPU = torch.device("cpu")
 ATTENTION = "--preset=attention-small"
 
@@ -42,16 +43,25 @@ def tokens_per_pair(corpus: Corpus, side: int) -> float:
     return corpus.lengths(np.arange(len(corpus)), side).mean() + 1
 
 
-def operations_per_token(run: Path, corpus: Corpus) -> float:
+def operations_per_token(run: Path, corpus: Corpus, ranks: int) -> float:
     """Six for each weight that a real token uses, shared out over the target tokens."""
     config = Config().changed(read_config(run / "config.toml")[1]).train
-    feed = islice(updates(corpus, corpus.lexicon, config, Ranks(CPU), Position()), 20)
+    feed = list(
+        islice(updates(corpus, corpus.lexicon, config, Ranks(CPU, 0, ranks), Position()), 20)
+    )
+    parts = [part for update in feed for part in update.parts]
+    distinct = {
+        "encoder": statistics.mean(len(p.source.unique()) / int(p.lengths.sum()) for p in parts),
+        "decoder": statistics.mean(len(p.previous.unique()) / len(p.real) for p in parts),
+    }
     used = [len(u.sample.pieces) / len(corpus.tokenizer) if u.sample else 1 for u in feed]
     sources, targets = (tokens_per_pair(corpus, side) for side in (0, 1))
     total = 0.0
     for name, weight in load_file(run / "last/model.safetensors").items():
         once = re.search(r"\.(V|V_prime|C|O_c)\.", name)
         uses = 1 if once else sources if re.search("^encoder|key|value", name) else targets
+        if ".0.W." in name:  # a first layer multiplies each distinct token once
+            uses *= distinct[name.partition(".")[0]]
         if "embeddings" in name:  # as the output layer
             uses *= 1 - SAMPLED_SHARE * (1 - statistics.mean(used))
         total += 6 * weight.size * uses * (weight.ndim == 2)
@@ -74,10 +84,9 @@ def training(corpus: Corpus, joeys: list[JoeyNMT], run: Path, threads: int, repe
         "`cho-small`": ("--preset=cho-small", one),
         "`attention-small`": (ATTENTION, one),
         f"The same, {rows} pairs a batch, {threads} ranks": ranks,
-        "The same with AdamW, as the peer has Adam": (*ranks, "--set=train.optimizer=adamw"),
     }
     if has_bf16(CPU):
-        ours["With SOAP, in bf16"] = (*ranks, "--set=train.precision=bf16")
+        ours["The same in bf16"] = (*ranks, "--set=train.precision=bf16")
     theirs = {f"JoeyNMT, {joey.rows} pairs a batch": joey for joey in joeys}
     trainers: dict[str, Callable[[], tuple[float, Finished]]] = {
         **{name: partial(train, corpus, run, TIMED_STEPS, *ours[name]) for name in ours},
@@ -91,7 +100,8 @@ def training(corpus: Corpus, joeys: list[JoeyNMT], run: Path, threads: int, repe
             speed, last[name] = trainer()
             speeds[name].append(speed)
             if name in ours and "bf16" not in name:
-                operations[name] = operations_per_token(run, corpus)
+                count = threads if ours[name] is ranks else 1
+                operations[name] = operations_per_token(run, corpus, count)
     peer = max((speeds[name] for name in theirs), key=statistics.median)
     lines = []
     for name, figures in speeds.items():
@@ -111,10 +121,9 @@ def versus_joeynmt(
     data = "--data", captions / "train", "--valid", captions / "val"
     finish(*NMT_GRU, "prepare", *data, "--src", "en", "--tgt", "de", "--out", folder / "captions")
     corpus, run = Corpus(folder / "captions"), folder / "run"
-    joeys = [JoeyNMT(peers, corpus, folder / f"joeynmt-{n}", threads, n) for n in (48, 96)]
-    training(corpus, joeys, run, threads, repeats)
+    joey, *faster = (JoeyNMT(peers, corpus, folder / f"joeynmt-{n}", threads, n) for n in PAIRS)
+    training(corpus, faster, run, threads, repeats)
 
-    joey = joeys[0]
     batch = f"--set=train.batch_tokens={round(joey.rows * tokens_per_pair(corpus, 1))}"
     train(corpus, run, steps, ATTENTION, batch, f"--threads={threads}")
     joey.train(steps)
