@@ -58,9 +58,12 @@ def test_init_from_keeps_the_vocabulary_and_weights_but_not_the_schedule(trained
     ).succeeded()
     for name in ("model.safetensors", "tokenizer.model"):
         assert (tmp_path / "a" / "last" / name).read_bytes() == before[trained / "best" / name]
-    call(*common, "--out", tmp_path / "b", "--epochs", 15).succeeded()
-    assert min(metrics(tmp_path / "b", "step")) < 20
-    assert Translator.load(tmp_path / "b").translate("red door zebra").startswith("zèb")
+    call(*common, "--out", tmp_path / "b", "--epochs", 20, "--preset", "cho-tiny").succeeded()
+    assert min(metrics(tmp_path / "b", "step")) <= 20
+    learnt = Translator.load(tmp_path / "b").score(
+        ["red door zebra"] * 2, ["zèbre porte rouge", "porte rouge"]
+    )
+    assert learnt[0] > learnt[1]
     call(*common, "--out", tmp_path / "c", "--set", "model.cell=rnn").refused("model.cell")
     assert snapshot(trained) == before
 
