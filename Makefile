@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready-$(TORCH)
 DEMO := runs/demo
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint wheel
 install: $(READY)
 
 # torch comes first, so that the range in pyproject.toml finds it there and fetches no other.
@@ -20,6 +20,8 @@ $(READY): pyproject.toml
 	touch $@
 
 demo: install
+	$(BIN)/nmt-gru translate "Where is the station?" "I have lost my keys, and it is raining." \
+		"The government announced on Tuesday that prices had risen by 2.5% in a year."
 	rm -rf $(DEMO)
 	$(BIN)/nmt-gru train --data data/sample/train --valid data/sample/valid --src en --tgt fr \
 		--preset cho-tiny --epochs 5 --threads 1 --out $(DEMO)
@@ -29,6 +31,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+wheel: install
+	$(BIN)/python scripts/check_wheel.py
 
 lint: install
 	$(BIN)/ruff check .

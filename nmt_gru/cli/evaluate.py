@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +11,7 @@ from typer import Option
 
 from nmt_gru.cli import options
 from nmt_gru.errors import NmtGruError
+from nmt_gru.model.shipped import DEFAULT_MODEL
 from nmt_gru.progress import Progress
 from nmt_gru.text.lines import read_lines
 
@@ -54,13 +56,14 @@ def evaluate(
     from nmt_gru.evaluation.compare import Lines, check_aligned, compare
     from nmt_gru.evaluation.report import check_plot_path, format_report, plot_by_length
 
-    if not (data if models else hyp and (data or ref)):
-        raise NmtGruError("Give -m MODEL with --data, or --hyp FILE with --ref FILE and --tgt.")
+    if not (data if models or not hyp else data or ref):
+        raise NmtGruError("Give --data for a model, or --hyp FILE with --ref FILE and --tgt.")
     if plot:
         check_plot_path(plot)
-    translators = [
-        (name, options.load_translator(name, device, threads, exact)) for name in models or ()
-    ]
+    load = partial(options.load_translator, device=device, threads=threads, exact=exact)
+    translators = [(name, load(name)) for name in models or ()]
+    if not models and not hyp:
+        translators = [(DEFAULT_MODEL, load(None))]
     for name, translator in translators:
         src, tgt = src or translator.src, tgt or translator.tgt
         if (translator.src, translator.tgt) != (src, tgt):
@@ -90,10 +93,10 @@ def evaluate(
     if as_json:
         search = {"beam": beam, "sentence_splitting": not no_split, "exact": exact}
         report = {"systems": list(map(asdict, results)), "length_of": measured}
-        print(json.dumps(report | (search if models else {})))
+        print(json.dumps(report | (search if translators else {})))
     else:
         print(format_report(results, measured))
-        if models:
+        if translators:
             lines = "taken whole (--no-split)" if no_split else "split into sentences"
             print(f"Beam {beam}, {'exact' if exact else 'fast'} search; lines {lines}.")
     if plot:

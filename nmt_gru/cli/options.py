@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from nmt_gru.errors import NmtGruError
+from nmt_gru.model.shipped import DEFAULT_MODEL
 from nmt_gru.text.languages import language_code
 from nmt_gru.text.lines import check_encoding
 
 if TYPE_CHECKING:
     from nmt_gru.translation.translator import Translator
 
-MODEL_HELP = "A model folder, a run folder or a Hub repository."
+MODEL_HELP = "A shipped model's name, a model folder, a run folder or a Hub repository."
 DATA_HELP = (
     "A Hugging Face id or a folder laid out like one, the prefix of two line-aligned files, "
     "a table (.tsv, .csv, .jsonl, .parquet) or a prepared folder."
@@ -24,7 +24,10 @@ def language_option(help: str) -> object:
     return Option(metavar="LANG", help=help, callback=lambda v: v and language_code(v))
 
 
-Model = Annotated[str | None, Option("--model", "-m", metavar="MODEL", help=MODEL_HELP)]
+Model = Annotated[
+    str | None,
+    Option("--model", "-m", metavar="MODEL", help=f"{MODEL_HELP} [default: {DEFAULT_MODEL}]"),
+]
 Data = Annotated[list[str], Option("--data", metavar="DATA", help=f"{DATA_HELP} May be repeated.")]
 Valid = Annotated[
     list[str] | None,
@@ -54,17 +57,9 @@ Encoding = Annotated[
 ]
 
 
-def require(model: str | None) -> str:
-    if not model:
-        raise NmtGruError("Name a model with -m. `nmt-gru train` makes one.")
-    return model
-
-
 def load_translator(
     model: str | None, device: str, threads: int | None, exact: bool = False
 ) -> "Translator":
-    model = require(model)
-
     # Importing torch makes a great many objects and no garbage. Searching them for some, then
     # and again at exit, would take a quarter of a short command's time.
     gc.disable()

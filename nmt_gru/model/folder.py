@@ -12,6 +12,7 @@ from nmt_gru.config import Config, ModelConfig
 from nmt_gru.errors import NmtGruError, first_line
 from nmt_gru.files import damaged, read_manifest, write_file, write_manifest
 from nmt_gru.model.seq2seq import Seq2Seq
+from nmt_gru.model.shipped import DEFAULT_MODEL, shipped_models
 from nmt_gru.text.lexicon import LEXICON, Lexicon, load_lexicon, save_lexicon
 from nmt_gru.text.tokenizer import TOKENIZER, Tokenizer, load_tokenizer
 
@@ -56,7 +57,7 @@ def save_model(model: Model, folder: Path, card: str) -> None:
     write_manifest(folder / CONFIG, FORMAT_VERSION, fields)
 
 
-def load_model(name: str | Path) -> Model:
+def load_model(name: str | Path | None) -> Model:
     """Load a model onto the CPU, ready to translate."""
     folder = find_model(name)
     fields = read_manifest(folder / CONFIG, FORMAT_VERSION)
@@ -79,12 +80,22 @@ def load_model(name: str | Path) -> Model:
     return Model(network.eval(), tokenizer, lexicon, src, tgt, bookmark)
 
 
-def find_model(name: str | Path) -> Path:
-    """The folder that MODEL stands for: itself, a run's best model, or a Hub download."""
+def find_model(name: str | Path | None) -> Path:
+    """The folder that MODEL stands for: itself, a run's best model, a shipped model or a download.
+
+    None is the default model, whatever folders the working directory has.
+    """
+    shipped = shipped_models()
+    if name is None:
+        if DEFAULT_MODEL not in shipped:
+            raise NmtGruError(f"The model {DEFAULT_MODEL} is missing. Install nmt-gru again.")
+        return shipped[DEFAULT_MODEL]
     path = Path(name).expanduser()
     for folder in (path, path / "best", path / "last"):
         if (folder / CONFIG).is_file():
             return folder
+    if isinstance(name, str) and name in shipped:
+        return shipped[name]
     if path.exists():
         raise NmtGruError(
             f"{name} holds no model. Name a model folder, which has a {CONFIG}, "
@@ -92,7 +103,10 @@ def find_model(name: str | Path) -> Path:
         )
     # `runs/typo` is a mistyped path, not a repository, if there is a folder called `runs`.
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", str(name)) or path.parent.exists():
-        raise NmtGruError(f"There is no model at {name}. Name a model folder or a run folder.")
+        raise NmtGruError(
+            f"There is no model at {name}. Name a model folder, a run folder or a shipped model "
+            f"({', '.join(shipped)})."
+        )
     return _download(str(name))
 
 

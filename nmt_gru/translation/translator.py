@@ -48,13 +48,14 @@ class Translator:
     @classmethod
     def load(
         cls,
-        model: str | Path,
+        model: str | Path | None = None,
         *,
         glossary: Terms | None = None,
         exact: bool = False,
         device: str = "auto",
     ) -> Self:
-        """`model` is a model folder, a run folder (for its best model) or a Hub repository.
+        """`model` is a shipped model's name, a model folder, a run folder (for its best model) or
+        a Hub repository. The default is the shipped `en-fr`.
 
         `glossary` is as in `with_glossary`. An `exact` search weighs the whole vocabulary at every
         step, always in fp32, which is slower and seldom better.

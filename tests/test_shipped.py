@@ -1,0 +1,71 @@
+"""The shipped models, on the text that people bring. The sentences are model-written."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from nmt_gru import Translator
+from nmt_gru.model.shipped import shipped_models
+from tests.support import call, run, write_aligned
+
+EVERYDAY = {
+    "Where is the station?": r"Où (est|se trouve) la gare\s\?",
+    "I am tired.": r"Je suis fatiguée?\.",
+    "We must protect the environment.": r"Nous devons protéger l'environnement\.",
+}
+
+
+@pytest.fixture(scope="module")
+def default():
+    return Translator.load()
+
+
+@pytest.mark.parametrize("name", shipped_models())
+def test_each_is_small_and_translates_plain_sentences(name):
+    assert sum(file.stat().st_size for file in shipped_models()[name].iterdir()) <= 25_000_000
+    found = Translator.load(name).translate(EVERYDAY)
+    for translation, french in zip(found, EVERYDAY.values(), strict=True):
+        assert re.fullmatch(french, translation)
+
+
+def test_every_command_defaults_to_en_fr_whatever_the_working_folder_holds(
+    default, trained, tmp_path, monkeypatch
+):
+    shutil.copytree(trained / "best", tmp_path / "en-fr")
+    monkeypatch.chdir(tmp_path)
+    english = "We must protect the environment."
+    french, data = default.translate(english), tmp_path / "pair"
+    write_aligned(data, [(english, french)])
+    assert call("translate", english).succeeded().out == french + "\n"
+    assert run("repl", stdin=english.encode()).succeeded().out == french + "\n"
+    score = float(call("score", "--data", data).succeeded().out)
+    assert [score] == pytest.approx(default.score(english, french), abs=1e-3)
+    (system,) = json.loads(call("evaluate", "--data", data, "--json").succeeded().out)["systems"]
+    assert (system["name"], round(system["bleu"])) == ("en-fr", 100)
+    info = json.loads(call("info", "--json").succeeded().out)
+    assert info["architecture"] == "attention" and info["shipped_models"] == list(shipped_models())
+    # A folder that is asked for by name is the user's own.
+    assert json.loads(call("info", "-m", "en-fr", "--json").out)["architecture"] == "cho"
+
+
+def test_a_folder_of_data_does_not_hide_a_shipped_model(tmp_path, monkeypatch):
+    (tmp_path / "en-fr").mkdir()
+    monkeypatch.chdir(tmp_path)
+    assert "attention" in call("info", "-m", "en-fr").succeeded().out
+    call("info", "-m", "en-de").refused("no model at en-de", "en-fr")
+
+
+@pytest.mark.parametrize(
+    ("english", "pattern"),
+    [
+        ("Please write to help@example.org for more information.", r".* help@example\.org pour .*"),
+        ("We need 1,300,445 euros.", r".* 1\s300\s445 euros\."),
+        ("Ms Okonkwo lives in Thessaloniki.", r".* Okonkwo (vit|habite) .*"),
+        ("THE DOOR IS CLOSED", r"LA PORTE EST FERMÉE\.?"),
+        ("- The door is open. It is cold.", r"- La porte est ouverte\. .* froid\."),
+    ],
+)
+def test_the_default_model_puts_what_is_kept_in_its_place(default, english, pattern):
+    assert re.fullmatch(pattern, default.translate(english))
