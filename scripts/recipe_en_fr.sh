@@ -17,7 +17,7 @@ case $name in
             model.decoder_size=384 model.context_size=384 model.maxout_size=384 model.heads=6"
         preset=attention-small
         # Steps, tokens in a batch, learning rate, and the share of the stage in which it falls.
-        stages=("1555 3000 0.0017 0" "4800 4000 0.0017 0" "3042 4000 0.0014 0" "10500 4000 0.001 1")
+        stages=("1555 3000 0.0017 0" "4800 4000 0.0017 0" "3042 4000 0.0014 0" "6400 4000 0.001 1")
         ;;
     *) echo "$usage" >&2 && exit 2 ;;
 esac
