@@ -56,7 +56,8 @@ def evaluate(
     from nmt_gru.evaluation.compare import Lines, check_aligned, compare
     from nmt_gru.evaluation.report import check_plot_path, format_report, plot_by_length
 
-    if not (data if models or not hyp else data or ref):
+    files_only = hyp and not models
+    if not (data or (files_only and ref)):
         raise NmtGruError("Give --data for a model, or --hyp FILE with --ref FILE and --tgt.")
     if plot:
         check_plot_path(plot)
