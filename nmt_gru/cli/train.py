@@ -57,7 +57,7 @@ def train(
     from nmt_gru import config as settings
     from nmt_gru.corpus.prepare import Text
     from nmt_gru.training.job import Job
-    from nmt_gru.training.launch import launch
+    from nmt_gru.training.launch import count_cores, launch
 
     if preset and config:
         raise NmtGruError('Give either --preset or --config. The file may say preset = "NAME".')
@@ -75,8 +75,7 @@ def train(
         _run_rank(job, threads)
     if "WORLD_SIZE" in os.environ:
         raise NmtGruError("Leave out --nproc under torchrun, which starts the ranks itself.")
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    sys.exit(launch(partial(_run_rank, job, threads or max(1, cores // nproc)), nproc))
+    sys.exit(launch(partial(_run_rank, job, threads or max(1, count_cores() // nproc)), nproc))
 
 
 def _run_rank(job: "Job", threads: int | None) -> None:

@@ -14,6 +14,7 @@ import numpy as np
 from nmt_gru.corpus.store import Corpus
 
 POOL_PAIRS = 200_000
+POOL_PER_TOKEN = 50  # a large batch needs a larger pool, or its sources differ much in length
 
 
 class Position(NamedTuple):
@@ -62,9 +63,10 @@ def batches(
     corpus: Corpus, batch_tokens: int, seed: int, start: Position
 ) -> Iterator[tuple[np.ndarray, Position]]:
     """Without end: each batch's pairs, and the position from which the next one follows."""
+    pool_pairs = max(POOL_PAIRS, POOL_PER_TOKEN * batch_tokens)
     for epoch in count(start.epoch):
         order = epoch_order(corpus, seed, epoch)
-        pools = np.array_split(order, -(-len(order) // POOL_PAIRS))
+        pools = np.array_split(order, -(-len(order) // pool_pairs))
         for pool in range(start.pool, len(pools)):
             cut = cut_pool(corpus, pools[pool], batch_tokens)
             shuffled = np.random.default_rng([seed, epoch, pool + 1]).permutation(len(cut))

@@ -97,6 +97,10 @@ class Corpus:
         self.tokenizer = load_tokenizer(folder / TOKENIZER, self.manifest.tokenizer_sha256)
         self.lexicon = load_lexicon(folder, len(self.tokenizer))
 
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        """Another process maps the files itself, and is sent no copy of the tokens."""
+        return Corpus, (self.folder,)
+
     def __len__(self) -> int:
         return sum(source["pairs"] for source in self.manifest.sources)
 

@@ -22,9 +22,6 @@ class Batch(NamedTuple):
     def to(self, device: torch.device) -> "Batch":
         return Batch(*(tensor.to(device, non_blocking=True) for tensor in self))
 
-    def pinned(self) -> "Batch":
-        return Batch(*(tensor.pin_memory() for tensor in self))
-
 
 def pad(sentences: Sequence[Tokens]) -> tuple[np.ndarray, np.ndarray]:
     """Tokens [steps, B] and lengths [B]. The EOS added to each means that none is empty."""

@@ -3,7 +3,8 @@
 import ctypes
 import os
 import platform
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 import torch
 
@@ -35,6 +36,17 @@ def mixed_precision(device: torch.device, precision: str) -> AbstractContextMana
     """Run matrix products in bf16, if that is asked for or, under "auto", fast."""
     enabled = precision == "bf16" or (precision == "auto" and has_bf16(device))
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+
+
+@contextmanager
+def tensor_cores(precision: str) -> Iterator[None]:
+    """Unless fp32 is asked for, a GPU runs the products that autocast leaves in fp32 as TF32."""
+    matmul = torch.backends.cuda.matmul
+    before, matmul.fp32_precision = matmul.fp32_precision, "ieee" if precision == "fp32" else "tf32"
+    try:
+        yield
+    finally:
+        matmul.fp32_precision = before
 
 
 def set_up_process(threads: int | None) -> None:

@@ -40,7 +40,8 @@ class Scan(torch.autograd.Function):
         *weights: Tensor,
     ) -> Tensor:
         ctx.cell, ctx.dtype = cell, dtype
-        if state.is_cpu and weights[0].size(1) < BF16_UNITS:
+        # On a GPU a step waits for its kernels' launches, and converting would double those.
+        if state.is_cuda or weights[0].size(1) < BF16_UNITS:
             dtype = state.dtype
         weights = tuple(weight.to(dtype) for weight in weights)
         bias = None if bias is None else bias.to(dtype)

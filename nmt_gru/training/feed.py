@@ -1,10 +1,16 @@
-"""This rank's share of each batch, as tensors, made while the step before it runs."""
+"""This rank's share of each batch, as tensors.
 
+A CPU makes each one as it needs it, in a hundredth of a step's time. A GPU takes batches faster
+than one core can vary and pad them, so worker processes make them ahead.
+"""
+
+import os
+import signal
 from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
+from torch.utils.data import DataLoader, Dataset
 
 from nmt_gru.config import TrainConfig
 from nmt_gru.corpus.batches import Position, batches, split_for_memory
@@ -12,8 +18,11 @@ from nmt_gru.corpus.store import Corpus
 from nmt_gru.corpus.vary import Variation
 from nmt_gru.model.batch import Batch, make_batch
 from nmt_gru.text.lexicon import Lexicon
+from nmt_gru.training.launch import count_cores
 from nmt_gru.training.ranks import Ranks
 from nmt_gru.training.sampling import Sample, draw_sample, sampling_chances
+
+MAX_FEEDERS = 4  # each makes about 350,000 tokens a second
 
 
 class Update(NamedTuple):
@@ -27,33 +36,55 @@ class Update(NamedTuple):
     sample: Sample | None = None  # the pieces that the softmax runs over, if not all
 
 
+class Updates(Dataset):
+    """A batch's update. It follows from the batch alone, so any process may make it."""
+
+    def __init__(self, corpus: Corpus, lexicon: Lexicon, config: TrainConfig, ranks: Ranks) -> None:
+        self.corpus, self.config = corpus, config
+        self.my_rows = slice(ranks.rank, None, ranks.size)
+        self.vary = Variation(corpus, config)
+        self.chances = sampling_chances(lexicon.target_counts, config.softmax_samples)
+
+    def __getitem__(self, batch: tuple[np.ndarray, Position]) -> Update:
+        (pairs, position), corpus = batch, self.corpus
+        mine = pairs[self.my_rows]
+        shares = split_for_memory(
+            corpus, mine if len(mine) else pairs[:1], self.config.device_tokens
+        )
+        parts = [make_batch(*self.vary(share, position)) for share in shares]
+        tokens = int(corpus.lengths(pairs, 1).sum()) + len(pairs)
+        sample = None
+        if self.chances is not None:  # from all ranks' labels, so their number changes nothing
+            rng = np.random.default_rng([self.config.seed, *position])
+            _, theirs = self.vary(np.delete(pairs, self.my_rows), position)
+            sample = draw_sample(self.chances, [p.labels.tolist() for p in parts] + theirs, rng)
+        return Update(parts, not len(mine), len(pairs), tokens, position, sample)
+
+
 def updates(
     corpus: Corpus, lexicon: Lexicon, config: TrainConfig, ranks: Ranks, start: Position
 ) -> Generator[Update, None, None]:
-    order = batches(corpus, config.batch_tokens, config.seed, start)
-    vary = Variation(corpus, config)
-    chances = sampling_chances(lexicon.target_counts, config.softmax_samples)
+    feeders = count_feeders(ranks)
+    yield from DataLoader(
+        Updates(corpus, lexicon, config, ranks),
+        batch_size=None,
+        sampler=batches(corpus, config.batch_tokens, config.seed, start),
+        num_workers=feeders,
+        pin_memory=ranks.device.type == "cuda",
+        worker_init_fn=_ignore_signals,
+        # A forked worker would share the run folder's lock, and keep it after a kill.
+        multiprocessing_context="spawn" if feeders else None,
+    )
 
-    def make_part(pairs: np.ndarray, position: Position) -> Batch:
-        batch = make_batch(*vary(pairs, position))
-        return batch.pinned() if ranks.device.type == "cuda" else batch
 
-    def make_update() -> Update:
-        pairs, position = next(order)
-        mine = pairs[ranks.rank :: ranks.size]
-        shares = split_for_memory(corpus, mine if len(mine) else pairs[:1], config.device_tokens)
-        parts = [make_part(share, position) for share in shares]
-        tokens = int(corpus.lengths(pairs, 1).sum()) + len(pairs)
-        sample = None
-        if chances is not None:  # from all ranks' labels, so that their number changes nothing
-            rng = np.random.default_rng([config.seed, *position])
-            theirs = np.delete(pairs, slice(ranks.rank, None, ranks.size))
-            labels = [part.labels.tolist() for part in parts] + vary(theirs, position)[1]
-            sample = draw_sample(chances, labels, rng)
-        return Update(parts, not len(mine), len(pairs), tokens, position, sample)
+def count_feeders(ranks: Ranks) -> int:
+    if ranks.device.type == "cpu":
+        return 0
+    spare_cores = count_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1
+    return max(0, min(MAX_FEEDERS, spare_cores))
 
-    with ThreadPoolExecutor(1, initializer=ranks.claim_device) as worker:
-        ahead = worker.submit(make_update)
-        while True:
-            update, ahead = ahead.result(), worker.submit(make_update)
-            yield update
+
+def _ignore_signals(_: int) -> None:
+    """Ctrl-C and Slurm signal every process. The trainer saves first, and then ends its workers."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from nmt_gru.config import TrainConfig
 from nmt_gru.model.batch import make_batch
-from nmt_gru.model.hardware import mixed_precision
+from nmt_gru.model.hardware import mixed_precision, tensor_cores
 from nmt_gru.model.initialize import SLOW_PACE, slow_weights
 from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.training.feed import Update
@@ -52,7 +52,8 @@ class Learner:
         seed = np.random.SeedSequence([self.config.seed, number, self.ranks.rank])
         torch.manual_seed(int(seed.generate_state(1)[0]))
         self.network.train().set_dropout(dropout)
-        loss = self.compute_gradients(update)
+        with tensor_cores(self.config.precision):
+            loss = self.compute_gradients(update)
         slow = [(weight, weight.clone()) for weight in slow_weights(self.network)]
         taken = self.optimizer.step(number, rate)  # ranks share the gradient: all skip, or none
         for weight, before in slow:

@@ -19,6 +19,8 @@ BETAS = {"adamw": (0.9, 0.98), "soap": (0.8, 0.99)}
 RHO, EPSILON = 0.95, 1e-6  # Adadelta's, as in the paper
 # SOAP's axes move slowly once the first steps are over, so they are seldom worked out.
 COVARIANCE_DECAY, COVARIANCE_EVERY, AXES_EVERY = 0.95, 2, 16
+# A GPU takes as long over them as over several steps, so after the first few hundred it skips some.
+GPU_AXES_EVERY, GPU_AXES_FROM = 64, 512
 AXES_SIZE = 256  # a wider input is rotated in blocks, which is nearly as good and far cheaper
 TABLE_RATE = 2.0  # under SOAP, for embeddings and vectors, which get no help from it
 
@@ -66,25 +68,26 @@ class Optimizer:
         norm = torch.nn.utils.get_total_norm(grads.values())
         taken = norm.isfinite().float()
         scale = (self.config.clip_norm / norm).clamp(max=1) if self.config.clip_norm else taken
+        skipped, shrink = 1 - taken, 1 - rate * self.config.weight_decay * taken
         for name, grad in grads.items():
             if self.owners.get(name, self.ranks.rank) != self.ranks.rank:
                 continue
             weight = self.weights[name]
             grad.mul_(scale).nan_to_num_(0, 0, 0)
             if self.config.weight_decay and weight.dim() == 2:
-                weight.mul_(1 - rate * self.config.weight_decay * taken)
+                weight.mul_(shrink)
             if self.config.optimizer == "adadelta":
                 self.adadelta(name, grad, rate, taken)
             elif self.config.optimizer == "adamw":
-                self.adam(name, weight, grad, rate, taken)
+                self.adam(name, weight, grad, rate, skipped)
             elif name in self.owners:
-                self.soap(name, grad, rate, taken, number)
+                self.soap(name, grad, rate, skipped, number)
             else:
-                self.adam(name, weight, grad, rate * TABLE_RATE, taken)
+                self.adam(name, weight, grad, rate * TABLE_RATE, skipped)
         self.exchange_weights()
         return taken
 
-    def adam(self, name: str, moved: Tensor, grad: Tensor, rate: float, taken: Tensor) -> None:
+    def adam(self, name: str, moved: Tensor, grad: Tensor, rate: float, skipped: Tensor) -> None:
         """Add Adam's update to `moved`."""
         beta1, beta2 = BETAS[self.config.optimizer]
         adamw(
@@ -95,7 +98,7 @@ class Optimizer:
             [],
             [self.slot("steps", name, ())],
             fused=True,
-            found_inf=1 - taken,
+            found_inf=skipped,
             amsgrad=False,
             beta1=beta1,
             beta2=beta2,
@@ -105,7 +108,7 @@ class Optimizer:
             maximize=False,
         )
 
-    def soap(self, name: str, G: Tensor, rate: float, taken: Tensor, number: int) -> None:
+    def soap(self, name: str, G: Tensor, rate: float, skipped: Tensor, number: int) -> None:
         """Adam along the principal axes Q of the gradient's rows (Vyas et al. 2024).
 
         A layer's inputs are strongly correlated. Adam alone sizes its step for each input, and so
@@ -118,14 +121,15 @@ class Optimizer:
             Q.diagonal(0, 1, 2).fill_(1)
         if number < AXES_EVERY or number % COVARIANCE_EVERY == 0:
             covariance.baddbmm_(G.mT, G, beta=COVARIANCE_DECAY)
-        if number in (1, 2, 4, 8) or number % AXES_EVERY == 0:
+        every = GPU_AXES_EVERY if G.is_cuda and number > GPU_AXES_FROM else AXES_EVERY
+        if number in (1, 2, 4, 8) or number % every == 0:
             mean = self.slot("mean", name, G.shape)
             unrotated = mean @ Q.mT
             Q.copy_(torch.linalg.qr(covariance @ Q).Q)  # one step of power iteration
             torch.bmm(unrotated, Q, out=mean)
         update = G.new_zeros(G.shape)
         with mixed_precision(G.device, self.config.precision):
-            self.adam(name, update, (G @ Q).to(G.dtype), rate, taken)
+            self.adam(name, update, (G @ Q).to(G.dtype), rate, skipped)
             weight.add_(update @ Q.mT)
 
     def adadelta(self, name: str, grad: Tensor, rate: float, taken: Tensor) -> None:

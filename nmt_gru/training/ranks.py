@@ -37,11 +37,6 @@ class Ranks:
     def first(self) -> bool:
         return self.rank == 0
 
-    def claim_device(self) -> None:
-        """Each thread has its own current GPU, and starts on the first."""
-        if self.device.type == "cuda":
-            torch.cuda.set_device(self.device)
-
     def maximum(self, *values: float) -> list[float]:
         if self.size == 1:
             return list(values)
@@ -81,7 +76,7 @@ def join_ranks(device_name: str) -> Iterator[Ranks]:
     size = int(os.environ.get("WORLD_SIZE", 1))
     if device.type == "cuda":
         device = choose_device(f"cuda:{(device.index or 0) + int(os.environ.get('LOCAL_RANK', 0))}")
-    Ranks(device).claim_device()
+        torch.cuda.set_device(device)
     if size == 1:
         yield Ranks(device)
         return

@@ -125,8 +125,13 @@ def mixed(tmp_path_factory):
     return Corpus(folder / "out")
 
 
-def test_an_epoch_shows_each_source_by_its_weight(mixed, monkeypatch):
+@pytest.fixture
+def small_pools(monkeypatch):
     monkeypatch.setattr(batching, "POOL_PAIRS", 250)
+    monkeypatch.setattr(batching, "POOL_PER_TOKEN", 0)
+
+
+def test_an_epoch_shows_each_source_by_its_weight(mixed, small_pools):
     taken = islice(batches(mixed, 100, 1, Position()), 100)
     epoch = [pairs for pairs, position in taken if position.epoch == 0]
     counts = Counter(np.concatenate(epoch).tolist())
@@ -137,8 +142,7 @@ def test_an_epoch_shows_each_source_by_its_weight(mixed, monkeypatch):
     assert sum(b.sum() for b in lengths) > 0.93 * sum(b.max() * len(b) for b in lengths)
 
 
-def test_batches_go_on_from_any_position(mixed, monkeypatch):
-    monkeypatch.setattr(batching, "POOL_PAIRS", 250)
+def test_batches_go_on_from_any_position(mixed, small_pools):
     whole = [(p.tolist(), at) for p, at in islice(batches(mixed, 300, 1, Position()), 40)]
     assert whole[-1][1].epoch >= 2
     for index, (_, position) in enumerate(whole[:-5]):

@@ -5,7 +5,7 @@ import torch
 
 from nmt_gru import GRU, Translator
 from nmt_gru.config import TrainConfig
-from nmt_gru.model.batch import make_batch
+from nmt_gru.model.batch import Batch, make_batch
 from nmt_gru.training.feed import Update
 from nmt_gru.training.learner import Learner
 from nmt_gru.training.ranks import Ranks
@@ -34,7 +34,8 @@ def test_gradients_are_the_cpus(architecture, cell, precision, tolerance):
 @pytest.mark.parametrize("cell", ["gru", "gru-torch"])
 def test_a_step_never_waits_for_the_gpu(cell):
     learner = Learner(random_network("cho", cell), TrainConfig(optimizer="adamw"), Ranks(GPU))
-    update = Update([BATCH.pinned()] * 2, False, 4, 12, None)
+    pinned = Batch(*(tensor.pin_memory() for tensor in BATCH))
+    update = Update([pinned] * 2, False, 4, 12, None)
     learner.step(update, 0, 0.001, 0.1)
     torch.cuda.set_sync_debug_mode("error")
     try:
@@ -50,12 +51,12 @@ def test_cudnn_gives_no_fp16_under_bf16_autocast():
     assert outputs.dtype == torch.float32
 
 
-@pytest.mark.parametrize("nproc", [1, 2])
-def test_a_model_trained_on_gpus_translates_alike_on_a_cpu(corpus, tmp_path, nproc):
+@pytest.mark.parametrize(("cell", "nproc"), [("gru", 1), ("gru-torch", 1), ("gru-torch", 2)])
+def test_a_model_trained_on_gpus_translates_alike_on_a_cpu(corpus, tmp_path, cell, nproc):
     if torch.cuda.device_count() < nproc:
         pytest.skip("needs two GPUs")
     options = "--device", "cuda", "--nproc", nproc, "--steps", 250
-    run(*train_arguments(corpus, tmp_path, "model.cell=gru-torch"), *options).succeeded()
+    run(*train_arguments(corpus, tmp_path, f"model.cell={cell}"), *options).succeeded()
     assert max(metrics(tmp_path, "valid_bleu").values()) > 60
     found = [
         Translator.load(tmp_path, device=name).translate("red door") for name in ("cuda", "cpu")

@@ -1,4 +1,5 @@
 import errno
+import multiprocessing
 import os
 import shutil
 import signal
@@ -8,6 +9,7 @@ import pytest
 
 from nmt_gru import Translator
 from nmt_gru.files import locked
+from nmt_gru.training import feed
 from nmt_gru.training.loop import Trainer
 from tests.support import (
     call,
@@ -69,6 +71,25 @@ def test_13_and_17_steps_are_30(corpus, stopped, unbroken):
     train(corpus, stopped).succeeded()
     assert_same(stopped, unbroken)
     assert len(list((stopped / "state").glob("*step-*"))) == 2
+
+
+def test_a_gpus_feeders_make_the_same_run_and_outlive_a_signal(
+    corpus, stopped, unbroken, monkeypatch
+):
+    step, signalled = Trainer.step, []
+
+    def signal_feeders(trainer, update):
+        if trainer.tally.step == 16:
+            signalled.extend(multiprocessing.active_children())
+            for feeder, number in zip(signalled, (signal.SIGINT, signal.SIGTERM), strict=True):
+                os.kill(feeder.pid, number)
+        step(trainer, update)
+
+    monkeypatch.setattr(feed, "count_feeders", lambda ranks: 2)
+    monkeypatch.setattr(Trainer, "step", signal_feeders)
+    train(corpus, stopped).succeeded()
+    assert_same(stopped, unbroken)
+    assert [feeder.exitcode for feeder in signalled] == [0, 0]
 
 
 @pytest.mark.parametrize("optimizer", ["adamw", "adadelta"])
