@@ -58,7 +58,8 @@ class Engine:
         self.frozen = cache(partial(frozen, model.network))
         self.spelling = spelling_rules(model.tokenizer)
         worthwhile = not exact and len(model.tokenizer) >= SMALLEST_VOCABULARY
-        self.shortlist = Shortlist(model.lexicon) if worthwhile else None
+        parameters = model.network.count_parameters()
+        self.shortlist = Shortlist(model.lexicon, parameters) if worthwhile else None
 
     def search(self, sources: Sequence[list[int]], beam: int) -> list[list[Hypothesis]]:
         """Each source's `beam` best hypotheses, best first."""

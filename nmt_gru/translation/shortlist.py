@@ -12,12 +12,15 @@ from nmt_gru.text.lexicon import COMMON_PIECES, Lexicon
 from nmt_gru.text.tokenizer import BYTES, PAD
 
 SMALLEST_VOCABULARY = 2000  # below this, a list would save nothing
+# A larger model knows more rare words, and beside its step a longer list costs little.
+PARAMETERS_PER_PIECE = 4000
 
 
 class Shortlist:
-    def __init__(self, lexicon: Lexicon) -> None:
+    def __init__(self, lexicon: Lexicon, parameters: int) -> None:
         self.companions = lexicon.companions
-        commonest = np.argsort(-lexicon.target_counts, kind="stable")[:COMMON_PIECES]
+        count = max(COMMON_PIECES, parameters // PARAMETERS_PER_PIECE)
+        commonest = np.argsort(-lexicon.target_counts, kind="stable")[:count]
         self.common = np.union1d(np.arange(BYTES.stop), commonest)
 
     def __call__(self, sources: Sequence[Sequence[int]]) -> np.ndarray:
