@@ -12,14 +12,16 @@ from measuring import ratios, table
 
 from nmt_gru import Translator
 from nmt_gru.corpus.sources import open_source
+from nmt_gru.document.casing import ordinary_case
 from nmt_gru.model.folder import load_model
 from nmt_gru.model.hardware import set_up_process
 from nmt_gru.text.normalize import normalize_source
+from nmt_gru.text.tokenizer import PLACEHOLDERS
 from nmt_gru.translation.clauses import cut_at_clauses
 from nmt_gru.translation.engine import Engine
 
 PARAGRAPH = 5  # lines
-TERMS = 500
+TERMS = SHOUTED = 500  # lines
 
 
 def paragraphs(lines: list[str]) -> list[str]:
@@ -36,9 +38,9 @@ def longest_word(text: str) -> str:
     return max(filter(str.isalpha, words), key=len, default=text)
 
 
-def timed(work: Callable[[], list[str]]) -> tuple[float, list[str]]:
+def timed(work: Callable[[list[str]], list[str]], texts: list[str]) -> tuple[float, list[str]]:
     start = time.perf_counter()
-    output = work()
+    output = work(texts)
     return time.perf_counter() - start, output
 
 
@@ -49,16 +51,38 @@ def main(model: str, news: str, repeats: int = 3) -> None:
     pairs = list(open_source(news, loaded.src, loaded.tgt, "utf-8").pairs("validation"))
     sources, truth = map(list, zip(*pairs, strict=True))
 
-    def bare() -> list[str]:
+    def bare(texts: list[str]) -> list[str]:
         """Each line straight into the search."""
-        lines = tokenizer.encode([normalize_source(source) for source in sources])
+        lines = tokenizer.encode([normalize_source(text) for text in texts])
         cuts = [list(cut_at_clauses(line, tokenizer)) for line in lines]
         found = iter(engine.search([clause for cut in cuts for clause in cut], 5))
         return [tokenizer.decode(t for _ in cut for t in next(found)[0].tokens) for cut in cuts]
 
-    rounds = [(*timed(lambda: translator.translate(sources)), *timed(bare)) for _ in range(repeats)]
+    def both_ways(lines: list[int]) -> list[str]:
+        wanted = [truth[line] for line in lines]
+        return [bleu([output[line] for line in lines], wanted) for output in (bare_output, by_line)]
+
+    rounds = [
+        (*timed(translator.translate, sources), *timed(bare, sources)) for _ in range(repeats)
+    ]
     seconds, (by_line, *_), bare_seconds, (bare_output, *_) = zip(*rounds, strict=True)
     whole = translator.translate(paragraphs(sources))
+
+    everything, placeholders = range(len(sources)), set(tokenizer.pieces(list(PLACEHOLDERS)))
+    kinds = {
+        "All": list(everything),
+        "With a placeholder": [
+            i for i in everything if placeholders & {*translator.pieces(sources[i])}
+        ],
+        "With their case changed": [
+            i for i in everything if ordinary_case(sources[i], loaded.lexicon) != sources[i]
+        ],
+    }
+    scores = [[name, len(lines), *both_ways(lines)] for name, lines in kinds.items() if lines]
+    shouted, wanted_caps = ([text.upper() for text in side[:SHOUTED]] for side in (sources, truth))
+    outputs = [text.upper() for text in bare(shouted)], translator.translate(shouted)
+    scores.append(["Put in capitals", len(shouted), *(bleu(o, wanted_caps) for o in outputs)])
+    table(["Lines", "Count", "BLEU, straight into the search", "As `translate` does it"], scores)
 
     # A sentence's term is its longest word. The target is marked, so that no model could guess it.
     kept = 0
@@ -67,8 +91,6 @@ def main(model: str, news: str, repeats: int = 3) -> None:
         kept += f"{wanted}†" in translator.with_glossary({term: f"{wanted}†"}).translate(source)
 
     rows = {
-        "BLEU, each line straight into the search": bleu(bare_output, truth),
-        "BLEU, as `translate` does it": bleu(by_line, truth),
         "Time, against the bare search": ratios(seconds, bare_seconds, ".2f"),
         "BLEU of paragraphs, translated line by line": bleu(paragraphs(by_line), paragraphs(truth)),
         "BLEU of paragraphs, translated whole": bleu(whole, paragraphs(truth)),
