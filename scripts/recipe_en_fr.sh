@@ -1,23 +1,28 @@
 #!/usr/bin/env bash
 # The shipped models. Their cards, in checkpoints/, give the reasons and the scores.
 #
-#   scripts/recipe_en_fr.sh CORPORA FOLDER en-fr [FIRST_STAGE [LAST_STAGE]]
+#   scripts/recipe_en_fr.sh CORPORA FOLDER en-fr|en-fr-cho [FIRST_STAGE [LAST_STAGE]]
 #
 # CORPORA holds wmt14-europarl/, tatoeba/ and newstest/, as data/README.md describes. Each stage
 # goes on from FOLDER/MODEL, and ends by replacing it. To go on from a shipped model, copy it there.
 # Run the same command again after any interruption.
 set -euo pipefail
-usage="usage: $0 CORPORA FOLDER en-fr [FIRST_STAGE [LAST_STAGE]]"
+usage="usage: $0 CORPORA FOLDER en-fr|en-fr-cho [FIRST_STAGE [LAST_STAGE]]"
 corpora=${1:?$usage} folder=${2:?$usage} name=${3:?$usage} first=${4:-1} last=${5:-99}
 scripts=$(dirname "$0") model=$folder/$name
 
+# A stage is its steps, tokens in a batch, learning rate, and the share of it in which that falls.
 case $name in
     en-fr)
         shape="model.embedding_size=384 model.encoder_size=192
             model.decoder_size=384 model.context_size=384 model.maxout_size=384 model.heads=6"
         preset=attention-small
-        # Steps, tokens in a batch, learning rate, and the share of the stage in which it falls.
         stages=("1555 3000 0.0017 0" "4800 4000 0.0017 0" "3042 4000 0.0014 0" "6400 4000 0.001 1")
+        ;;
+    en-fr-cho)
+        shape="model.encoder_size=384 model.decoder_size=512 model.context_size=768"
+        preset=cho-small
+        stages=("2053 4000 0.001 0" "3838 4000 0.001 0")
         ;;
     *) echo "$usage" >&2 && exit 2 ;;
 esac
