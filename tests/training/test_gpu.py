@@ -16,10 +16,16 @@ GPU, CPU = torch.device("cuda"), torch.device("cpu")
 BATCH = make_batch([[5, 6, 7], [8]], [[9], [10, 11, 12]])
 
 
+def smooth_maxout(x):
+    return x.unflatten(-1, (2, -1)).logsumexp(-2)
+
+
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.parametrize("cell", CELLS)
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 5e-3), ("auto", 0.1)])
-def test_gradients_are_the_cpus(architecture, cell, precision, tolerance):
+def test_gradients_are_the_cpus(architecture, cell, precision, tolerance, monkeypatch):
+    # Rounding can hand a close pool to its other unit, and the whole gradient with it.
+    monkeypatch.setattr(f"nmt_gru.model.{architecture}.maxout", smooth_maxout)
     network, gradients = random_network(architecture, cell).train(), []
     for device, config in (
         (CPU, TrainConfig(precision="fp32")),
