@@ -19,6 +19,7 @@ PRESETS = Path(__file__).parent / "presets"
 DEFAULT_PRESET = "cho-small"
 BUDGETS = ("train.minutes", "train.epochs", "train.steps")
 MAX_VOCABULARY = 65_536  # tokens are stored in 16 bits
+MAX_CLAUSE_TOKENS = 150  # the work of a search grows with the square of the length
 
 Changes = dict[str, Any]  # {"section.key": value}
 
@@ -50,6 +51,7 @@ class ModelConfig:
     layer_norm: bool = True
     tied_embeddings: bool = True
     init: Literal["scaled", "paper"] = "scaled"
+    clause_tokens: int = number(MAX_CLAUSE_TOKENS, 8, MAX_CLAUSE_TOKENS)
 
 
 @dataclass(frozen=True)

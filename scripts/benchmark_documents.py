@@ -11,6 +11,7 @@ import typer
 from measuring import ratios, table
 
 from nmt_gru import Translator
+from nmt_gru.config import MAX_CLAUSE_TOKENS
 from nmt_gru.corpus.sources import open_source
 from nmt_gru.document.casing import ordinary_case
 from nmt_gru.model.folder import load_model
@@ -54,7 +55,7 @@ def main(model: str, news: str, repeats: int = 3) -> None:
     def bare(texts: list[str]) -> list[str]:
         """Each line straight into the search."""
         lines = tokenizer.encode([normalize_source(text) for text in texts])
-        cuts = [list(cut_at_clauses(line, tokenizer)) for line in lines]
+        cuts = [list(cut_at_clauses(line, tokenizer, MAX_CLAUSE_TOKENS)) for line in lines]
         found = iter(engine.search([clause for cut in cuts for clause in cut], 5))
         return [tokenizer.decode(t for _ in cut for t in next(found)[0].tokens) for cut in cuts]
 

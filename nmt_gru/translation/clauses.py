@@ -1,17 +1,22 @@
-"""Cutting an over-long sentence into parts that are translated one by one."""
+"""Cutting an over-long sentence into parts that are translated one by one.
 
+This bounds a search, and helps a model whose one vector holds only a few words (Pouget-Abadie et
+al. 2014).
+"""
+
+import math
 from collections.abc import Iterator
 
 from nmt_gru.text.tokenizer import Tokenizer
 
-MAX_TOKENS = 150  # the work of a search grows with the square of the length
+STOPS = (".", "!", "?", "…", "。")
 
 
-def cut_at_clauses(tokens: list[int], tokenizer: Tokenizer) -> Iterator[list[int]]:
-    """Parts of at most MAX_TOKENS tokens, which together are the whole sentence."""
+def cut_at_clauses(tokens: list[int], tokenizer: Tokenizer, limit: int) -> Iterator[list[int]]:
+    """Parts of at most `limit` tokens, which together are the whole sentence."""
     spellings = tokenizer.spellings
 
-    def merit(cut: int) -> tuple[bool, ...]:
+    def merit(cut: int) -> tuple[float, ...]:
         before, after = spellings[tokens[cut - 1]], spellings[tokens[cut]]
         new_word = after.startswith(b" ")
         return (
@@ -21,11 +26,20 @@ def cut_at_clauses(tokens: list[int], tokenizer: Tokenizer) -> Iterator[list[int
             before.endswith(tuple(mark.encode() for mark in "。，；！？")),
             new_word,
             not b"\x80" <= after < b"\xc0",  # not inside a character
+            -abs(cut - start - even),
         )
 
     start = 0
-    while len(tokens) - start > MAX_TOKENS:
-        cut = max(range(start + MAX_TOKENS, start + MAX_TOKENS // 4, -1), key=merit)
+    while (left := len(tokens) - start) > limit:
+        even = left / math.ceil(left / limit)  # parts of this length leave no stub at the end
+        cut = max(range(start + limit, start + limit // 4, -1), key=merit)
         yield tokens[start:cut]
         start = cut
     yield tokens[start:]
+
+
+def left_open(translation: str, clause: str) -> str:
+    """A model ends whatever it reads with a stop. The middle of a sentence must not keep it."""
+    if clause.endswith(STOPS) or not translation.endswith(STOPS):
+        return translation
+    return translation.rstrip("".join(STOPS)).rstrip()

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Self, overload
 
+from nmt_gru.config import MAX_CLAUSE_TOKENS
 from nmt_gru.document.glossary import load_glossary
 from nmt_gru.document.reader import Reader
 from nmt_gru.document.sentence import Sentence
@@ -17,7 +18,7 @@ from nmt_gru.model.hardware import choose_device
 from nmt_gru.text.lines import ENCODING, check_encoding
 from nmt_gru.text.normalize import normalize, normalize_source
 from nmt_gru.translation.alignment import Look, word_looks
-from nmt_gru.translation.clauses import cut_at_clauses
+from nmt_gru.translation.clauses import cut_at_clauses, left_open
 from nmt_gru.translation.engine import Engine
 from nmt_gru.translation.joining import Choice, best_joins
 from nmt_gru.translation.search import Hypothesis
@@ -113,32 +114,45 @@ class Translator:
             raise NmtGruError(f"The beam and the n-best list must be from 1 to {MAX_BEAM}.")
         documents = [list(self._reader.read(text, split)) for text in _as_list(texts)]
         sentences = [item for items in documents for item in items if isinstance(item, Sentence)]
-        choices = self._choices(sentences, n, max(n, beam))
+        choices = self._choices(sentences, n, max(n, beam), split)
         results = []
         for items in documents:
             parts = [[Choice(item)] if isinstance(item, str) else next(choices) for item in items]
             results.append([Translation(c.text, c.score) for c in best_joins(parts, n)])
         return results
 
-    def _choices(self, sentences: list[Sentence], n: int, beam: int) -> Iterator[list[Choice]]:
+    def _choices(
+        self, sentences: list[Sentence], n: int, beam: int, split: bool
+    ) -> Iterator[list[Choice]]:
         """Each sentence's `n` best translations. An over-long one is searched clause by clause."""
-        clauses = self._clauses(sentences)
+        clauses = self._clauses(sentences, split)
         found = self._engine.search([clause for cut in clauses for clause in cut], beam)
         if capped := sum(hypotheses[0].capped for hypotheses in found):
             log.warning("%d translation(s) hit the length cap, and were cut short.", capped)
         remaining = iter(found)
         for sentence, cut in zip(sentences, clauses, strict=True):
             parts = [list(map(self._choice, best[:n])) for best in islice(remaining, len(cut))]
+            parts[:-1] = map(self._left_open, parts[:-1], cut)
             yield [c._replace(text=sentence.restore(c.text)) for c in best_joins(parts, n)]
 
-    def _clauses(self, sentences: list[Sentence]) -> list[list[list[int]]]:
+    def _clauses(self, sentences: list[Sentence], split: bool = True) -> list[list[list[int]]]:
         tokenizer = self._model.tokenizer
+        limit = self._model.network.config.clause_tokens if split else MAX_CLAUSE_TOKENS
         sources = tokenizer.encode([sentence.text for sentence in sentences])
-        return [list(cut_at_clauses(source, tokenizer)) for source in sources]
+        return [list(cut_at_clauses(source, tokenizer, limit)) for source in sources]
 
     def _choice(self, hypothesis: Hypothesis) -> Choice:
         text = self._model.tokenizer.decode(hypothesis.tokens)
         return Choice(" " + text, hypothesis.log_prob, hypothesis.penalty)
+
+    def _left_open(self, choices: list[Choice], clause: list[int]) -> list[Choice]:
+        """Of choices that differed only in their stop, the best is kept."""
+        source = self._model.tokenizer.decode(clause)
+        distinct: dict[str, Choice] = {}
+        for choice in choices:
+            text = left_open(choice.text, source)
+            distinct.setdefault(text, choice._replace(text=text))
+        return list(distinct.values())
 
     def score(self, sources: Texts, targets: Texts) -> list[float]:
         """The natural log of p(target | source), for each pair, taken as one sentence a side."""

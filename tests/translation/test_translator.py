@@ -1,12 +1,14 @@
+import json
 import logging
 import random
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from nmt_gru import NmtGruError, Translator
 from nmt_gru.text.tokenizer import BYTES, EOS
-from nmt_gru.translation.clauses import MAX_TOKENS, cut_at_clauses
+from nmt_gru.translation.clauses import cut_at_clauses, left_open
 from tests.support import WORDS, make_pairs, toy_translation
 
 
@@ -97,13 +99,46 @@ def test_the_model_needs_c_to_translate(trained, corpus):
 
 
 @pytest.mark.parametrize("text", ["one two three, " * 200, "red " * 3000, "é🍰" * 2000])
-def test_a_long_line_is_cut_without_loss(tokenizer, text):
+@pytest.mark.parametrize("limit", [16, 150])
+def test_a_long_line_is_cut_without_loss(tokenizer, text, limit):
     (tokens,) = tokenizer.encode([text.strip()])
-    parts = list(cut_at_clauses(tokens, tokenizer))
-    assert max(map(len, parts)) <= MAX_TOKENS
+    parts = list(cut_at_clauses(tokens, tokenizer, limit))
+    assert max(map(len, parts)) <= limit
     texts = [tokenizer.decode(part) for part in parts]
     assert "".join(texts).replace(" ", "") == text.replace(" ", "")
     assert "," not in text or all(part.endswith(",") for part in texts)
+
+
+def test_a_sentence_with_no_comma_is_cut_evenly(tokenizer):
+    ((red,),) = tokenizer.encode(["red"])
+    assert [len(part) for part in cut_at_clauses([red] * 18, tokenizer, 16)] == [9, 9]
+
+
+@pytest.mark.parametrize(
+    ("translation", "clause", "expected"),
+    [
+        ("Quand il pleut.", "When it rains", "Quand il pleut"),
+        ("Où est-il\u202f?", "Where is he", "Où est-il"),
+        ("Quand il pleut,", "When it rains,", "Quand il pleut,"),
+        ("Il pleut.", "It rains.", "Il pleut."),
+    ],
+)
+def test_a_clause_keeps_a_stop_only_if_its_source_has_one(translation, clause, expected):
+    assert left_open(translation, clause) == expected
+
+
+def test_a_model_with_a_clause_limit_reads_in_parts_unless_told_not_to(trained, tmp_path):
+    shutil.copytree(trained / "best", tmp_path, dirs_exist_ok=True)
+    config = json.loads((tmp_path / "config.json").read_text())
+    config["model"]["clause_tokens"] = 8
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    whole, in_parts = Translator.load(trained), Translator.load(tmp_path)
+    half = "red red red red red"
+    text = f"{half} {half}"
+    assert in_parts.translate(text) == " ".join([whole.translate(half)] * 2)
+    assert (
+        in_parts.n_best(text, 3, split=False) == whole.n_best(text, 3) != in_parts.n_best(text, 3)
+    )
 
 
 def test_a_large_job_with_its_short_cuts_reads_like_an_exact_one(trained, monkeypatch):
