@@ -19,7 +19,7 @@ BETAS = {"adamw": (0.9, 0.98), "soap": (0.8, 0.99)}
 RHO, EPSILON = 0.95, 1e-6  # Adadelta's, as in the paper
 # SOAP's axes move slowly once the first steps are over, so they are seldom worked out.
 COVARIANCE_DECAY, COVARIANCE_EVERY, AXES_EVERY = 0.95, 2, 16
-# A GPU takes as long over them as over several steps, so after the first few hundred it skips some.
+# Each time makes the host wait for a GPU, which therefore skips some once a run is under way.
 GPU_AXES_EVERY, GPU_AXES_FROM = 64, 512
 AXES_SIZE = 256  # a wider input is rotated in blocks, which is nearly as good and far cheaper
 TABLE_RATE = 2.0  # under SOAP, for embeddings and vectors, which get no help from it
