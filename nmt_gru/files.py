@@ -1,35 +1,50 @@
 """Writing files so that a crash leaves the old one or the new one, and versioned manifests."""
 
+import errno
 import json
+import logging
 import os
+import secrets
+import shutil
+import stat
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from nmt_gru.errors import NmtGruError, first_line
 
+log = logging.getLogger(__name__)
+
 LOCK = ".lock"
+LEASE_SECONDS = 30.0
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` once the block has succeeded."""
-    # A fixed name: what a killed process leaves behind is overwritten, and never piles up.
-    partial = path.with_name(f".{path.name}.partial")
+    """Yield a scratch path that takes the place of `path` once the block has succeeded.
+
+    Its name is random, so of two writers, one wins whole.
+    """
+    partial = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.partial")
     try:
+        partial.touch(exist_ok=False)
+        if path.is_file():
+            shutil.copymode(path, partial)  # first, since the old file may be private
+            partial.chmod(partial.stat().st_mode | stat.S_IWUSR)
         yield partial
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
+        if path.is_file():
+            shutil.copymode(path, partial)
         partial.replace(path)
     except OSError as error:
-        if error.filename in (None, str(partial)):
+        if error.filename in (None, partial, str(partial)):
             error.filename = str(path)
         raise
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def write_file(path: Path, content: str | bytes) -> None:
@@ -37,16 +52,52 @@ def write_file(path: Path, content: str | bytes) -> None:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def remove_partials(folder: Path, names: Collection[str]) -> None:
+    """Remove what killed writers left of the files `names`, and in the folders `names`.
+
+    The caller holds the folder's lock.
+    """
+    for name in names:
+        for leftover in (*folder.glob(f".{name}*.partial"), *folder.glob(f"{name}/.*.partial")):
+            leftover.unlink()
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Keep other processes out of `folder`. The system frees the lock if we are killed."""
+    """Keep other processes out of `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / LOCK)
+    with _holding(folder / LOCK, folder):
+        yield
+
+
+@contextmanager
+def locked_file(path: Path) -> Iterator[None]:
+    if not path.parent.is_dir():
+        raise NmtGruError(f"There is no folder {path.parent}.")
+    with _holding(path.with_name(f".{path.name}{LOCK}"), path):
+        yield
+
+
+@contextmanager
+def _holding(path: Path, guarded: Path) -> Iterator[None]:
+    """The system frees its own lock if we are killed. Some cluster file systems have none, and
+    there a lease stands in, which lapses when its holder stops renewing it."""
+    from filelock import BaseFileLock, FileLock, SoftFileLease, Timeout
+
+    lock: BaseFileLock = FileLock(path, fallback_to_soft=False)
     try:
-        lock.acquire(blocking=False)
+        try:
+            lock.acquire(blocking=False)
+        except OSError as error:
+            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+                raise
+            lock = SoftFileLease(f"{path}.lease", lease_duration=LEASE_SECONDS)
+            if Path(lock.lock_file).exists():
+                log.info("Waiting to see whether the last holder of %s is alive.", guarded)
+            lock.acquire(timeout=1.5 * LEASE_SECONDS)
     except Timeout:
         raise NmtGruError(
-            f"{folder} is in use by another process. Wait for it, or choose another --out."
+            f"{guarded} is in use by another process. Wait for it, or write somewhere else."
         ) from None
     try:
         yield

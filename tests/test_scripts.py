@@ -2,15 +2,19 @@
 
 import json
 import os
+import random
+import runpy
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from tests.support import ROOT, call, run, write_aligned, write_lines
+from nmt_gru import Translator
+from tests.support import ROOT, call, make_pairs, run, write_aligned, write_lines
 
 needs_bash = pytest.mark.skipif(os.name != "posix", reason="needs bash")
 
@@ -76,29 +80,55 @@ def test_splicing_gives_each_new_sentence_once_and_stops_when_there_are_no_more(
     assert sorted(spliced) == ["Girls in a boat sing.", "Men in a car wave."]
 
 
-def restyled(folder, english, french, copies=1):
-    data = write_aligned(folder / "in", [(english, french)] * copies)
-    script("restyle_europarl.py", data, folder / "out").succeeded()
-    sides = ((folder / f"out.{side}").read_text("utf-8").splitlines() for side in ("en", "fr"))
-    return set(zip(*sides, strict=True))
+@pytest.fixture
+def style():
+    return SimpleNamespace(**runpy.run_path(ROOT / "scripts" / "en_fr" / "style.py"))
 
 
-def test_restyling_mends_the_french_and_drops_the_speakers_note(tmp_path):
-    french = "par écrit. - (DE) L' Union a vu nos vux: mettre en uvre «le coeur» de l'ouvrage?"
-    assert restyled(tmp_path, "(DE) The Union' s wish (EC)", french) == {
-        (
-            "The Union's wish (EC)",
-            "L'Union a vu nos vœux : mettre en œuvre \"le cœur\" de l'ouvrage ?",
-        )
-    }
+@pytest.mark.parametrize(
+    ("english", "french", "expected"),
+    [
+        ("A wish?", "L' Union a vu nos vux: l'uvre?", "L'Union a vu nos vœux : l'œuvre ?"),
+        ('He said "yes".', 'Il a dit "oui".', "Il a dit « oui »."),
+        ("Run.", "courez !", "Courez."),
+        ("See you", "A bientôt;", "À bientôt"),
+    ],
+)
+def test_the_french_gets_one_typography(style, english, french, expected):
+    assert style.restyle(english, french) == (english, expected)
 
 
-def test_restyling_varies_the_english_and_keeps_each_currency_in_step(tmp_path):
+@pytest.mark.parametrize(
+    ("english", "french", "needless"),
+    [
+        ("Are you there?", "Es-tu là ?", True),
+        ("Don't wait here.", "N'attends pas ici.", True),
+        ("Wait here.", "Attendez ici.", False),
+        ("I love you, Mom.", "Je t'aime, maman.", False),
+        ("The tone is harsh.", "Le ton est dur.", False),
+    ],
+)
+def test_tu_needs_a_reason(style, english, french, needless):
+    assert style.needless_tu(english, french, {"wait"}, {"attendez"}) == needless
+
+
+def test_europarl_varies_its_english_and_keeps_each_currency_in_step(style):
     british = "Mr Li promises to organise a rise in 'labour' centres on 5 May 2001: EUR 2 000"
     american = 'Mr. Li promises to organize a rise in "labor" centers on May 5, 2001: EUR 2,000'
     currencies = {"EUR ": "euros", "€": "euros", "$": "dollars", "£": "livres"}
-    assert restyled(tmp_path, british, "2 000 euros", copies=200) == {
+    rng, pair = random.Random(0), ("(DE) " + british, "par écrit. - 2 000 euros")
+    assert {style.everyday_english(*pair, rng) for _ in range(200)} == {
         (english.replace("EUR ", sign), f"2 000 {name}")
         for english in (british, american)
         for sign, name in currencies.items()
     }
+
+
+def test_a_model_keeps_what_it_knew_under_a_new_vocabulary(trained, corpus, tmp_path):
+    pairs = [*make_pairs(300), *((f"window {n}", f"fenêtre {n}") for n in range(50))]
+    data = "--data", write_aligned(tmp_path / "more", pairs), "--src", "en", "--tgt", "fr"
+    call("prepare", *data, "--out", tmp_path / "corpus").succeeded()
+    script("change_vocabulary.py", trained, tmp_path / "corpus", tmp_path / "new").succeeded()
+    old, new = Translator.load(trained), Translator.load(tmp_path / "new")
+    assert new.pieces("window") == ["▁window"] != old.pieces("window")
+    assert new.translate("red door") == "porte rouge"

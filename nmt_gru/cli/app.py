@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from nmt_gru.cli import evaluate, info, prepare, repl, score, train, translate
+from nmt_gru.cli import distill, evaluate, info, prepare, repl, score, train, translate
 from nmt_gru.cli.console import console
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ for command in (
     evaluate.evaluate,
     prepare.prepare,
     train.train,
+    distill.distill,
     info.info,
 ):
     app.command()(console()(command))  # or typer would count a closed pipe as a failure

@@ -51,6 +51,8 @@ def repl(
             return
         try:
             print(conversation.answer(line), end="", flush=True)
+            if conversation.doubts:
+                log.info("  (Check it: %s.)", "; ".join(conversation.doubts))
         except BrokenPipeError:
             raise
         except (NmtGruError, OSError) as error:
@@ -83,12 +85,14 @@ class Conversation:
         command, _, argument = line.strip().partition(" ")
         # A line may also begin with a path, such as /usr/bin.
         is_command = command.startswith("/") and command[1:].isalpha()
+        self.doubts: tuple[str, ...] = ()
         lines = self.obey(command.lower(), argument.strip()) if is_command else self.translate(line)
         return "".join(text + "\n" for text in lines)
 
     def translate(self, text: str) -> list[str]:
         self.last = text.strip() or self.last
         (found,) = self.translator.n_best(text, self.n_best, beam=self.beam)
+        self.doubts = found[0].doubts
         if len(found) == 1:
             return [found[0].text]
         return [f"{translation.score:7.3f}  {translation.text}" for translation in found]

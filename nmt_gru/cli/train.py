@@ -55,9 +55,10 @@ def train(
 ) -> None:
     """Train a model. The same command again resumes the run; the budget is the run's total."""
     from nmt_gru import config as settings
+    from nmt_gru.cores import count_cores
     from nmt_gru.corpus.prepare import Text
     from nmt_gru.training.job import Job
-    from nmt_gru.training.launch import count_cores, launch
+    from nmt_gru.training.launch import launch
 
     if preset and config:
         raise NmtGruError('Give either --preset or --config. The file may say preset = "NAME".')

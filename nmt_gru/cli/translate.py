@@ -1,7 +1,7 @@
 """`nmt-gru translate`."""
 
 import json
-import shutil
+import logging
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -17,6 +17,8 @@ from nmt_gru.errors import NmtGruError
 from nmt_gru.progress import Progress
 from nmt_gru.text.lines import open_bytes
 from nmt_gru.text.streams import line_groups
+
+log = logging.getLogger(__name__)
 
 
 class Format(StrEnum):
@@ -42,7 +44,7 @@ def translate(
         Option(min=1, max=200, metavar="N", help="Give N translations a line, with their scores."),
     ] = 1,
     form: Annotated[
-        Format, Option("--format", help="jsonl adds sources and scores.")
+        Format, Option("--format", help="jsonl adds sources, scores and doubts.")
     ] = Format.text,
     no_split: options.NoSplit = False,
     unwrap: Annotated[
@@ -76,11 +78,12 @@ def translate(
         quiet = out.isatty() or not (input_file or output_file)
         progress = None if quiet else stack.enter_context(Progress("Translating"))
 
-        number = 0
+        number = doubtful = 0
         for lines in groups:
             results = translator.n_best(lines, n_best, beam=beam, split=not no_split)
             for line, found in zip(lines, results, strict=True):
                 number += 1
+                doubtful += bool(found[0].doubts)
                 if form is Format.jsonl:
                     out.write(
                         _json_line({"source": line, "translations": list(map(asdict, found))})
@@ -92,6 +95,9 @@ def translate(
             out.flush()
             if progress:
                 progress.update(number, f"{number:,} lines")
+    if doubtful:
+        hint = "" if form is Format.jsonl else " --format jsonl gives the reasons."
+        log.info("%s of %s line(s) may need checking.%s", f"{doubtful:,}", f"{number:,}", hint)
 
 
 def _json_line(record: object) -> str:
@@ -117,6 +123,4 @@ def _output(path: Path | None) -> Iterator[TextIO]:
         if path.is_file() or not path.exists():  # a device or a pipe cannot be replaced
             target = stack.enter_context(replacing(path.resolve()))
         file = stack.enter_context(target.open("w", encoding="utf-8", errors="backslashreplace"))
-        if path.is_file():
-            shutil.copymode(path, target)
         yield file

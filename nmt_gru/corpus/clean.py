@@ -2,12 +2,41 @@
 
 import hashlib
 import re
+from array import array
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from nmt_gru.config import DataConfig
+from nmt_gru.text.normalize import normalize, normalize_source
 
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+
+
+class Cleaned(NamedTuple):
+    text: bytes  # a line for each pair that was kept, with a tab between its sides
+    fingerprints: array
+    dropped: Counter[str]
+
+
+def clean(pairs: list[tuple[str, str]], config: DataConfig) -> Cleaned:
+    lines, fingerprints, dropped = [], array("Q"), Counter[str]()
+    for source, target in pairs:
+        source, target = normalize(source), normalize(target)
+        if reason := fault(source, target, config):
+            dropped[reason] += 1
+            continue
+        source = normalize_source(source)
+        fingerprints.append(fingerprint(source, target))
+        lines.append(f"{source}\t{target}\n")
+    return Cleaned("".join(lines).encode(), fingerprints, dropped)
+
+
+def describe_dropped(dropped: Mapping[str, int]) -> str:
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items() if count)
+    return f"{sum(dropped.values()):,} dropped" + (f" ({reasons})" if reasons else "")
 
 
 def fault(source: str, target: str, config: DataConfig) -> str | None:

@@ -11,21 +11,23 @@ from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from itertools import compress, islice
+from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nmt_gru.config import DataConfig
+from nmt_gru.cores import map_in_processes
 from nmt_gru.corpus import store
-from nmt_gru.corpus.clean import fault, find_repeats, fingerprint
+from nmt_gru.corpus.clean import clean, describe_dropped, find_repeats, fingerprint
 from nmt_gru.corpus.encode import CorpusEncoder
-from nmt_gru.corpus.records import ROWS_AT_ONCE, Pair
+from nmt_gru.corpus.records import ROWS_AT_ONCE, Pair, in_chunks
 from nmt_gru.corpus.sources import Source, open_source
 from nmt_gru.corpus.survey import survey
 from nmt_gru.errors import NmtGruError
-from nmt_gru.files import check_own_folder
+from nmt_gru.files import check_own_folder, remove_partials
 from nmt_gru.progress import Progress
 from nmt_gru.text.lexicon import LEXICON
 from nmt_gru.text.lines import ENCODING
@@ -35,7 +37,8 @@ from nmt_gru.text.tokenizer import TOKENIZER, Tokenizer, train_tokenizer
 log = logging.getLogger(__name__)
 
 TOKENIZER_PAIRS = 200_000
-WIDER_PAIRS = 300_000  # more, for the lexicon's words
+WIDER_PAIRS = 800_000  # more, for the lexicon's words
+CHUNKS_ON_ONE_CORE = 20  # that take about as long as starting the other processes
 HELD_OUT_PAIRS = 1000  # at most, and at most one pair in twenty
 FILES = (store.MANIFEST, store.TOKENS, store.OFFSETS, store.VALID, store.SPOOL, TOKENIZER, LEXICON)
 
@@ -97,6 +100,7 @@ class Preparation:
     def run(self, tokenizer: Tokenizer | None = None) -> store.Corpus:
         """Write the corpus. The caller holds the lock on the folder."""
         check_own_folder(self.folder, FILES, marks=(store.MANIFEST, store.SPOOL, store.TOKENS))
+        remove_partials(self.folder, FILES)
         spool = self.folder / store.SPOOL
         try:
             valid = self._read_validation()
@@ -106,7 +110,7 @@ class Preparation:
             valid = valid or self._hold_out(spool, keep)
             if self.text.sample:
                 keep = self._choose(keep, self.text.sample)
-            sample = self._choose(keep, TOKENIZER_PAIRS)
+            sample = self._choose_by_weight(keep, ends, TOKENIZER_PAIRS)
             tokenizer = tokenizer or self._train_tokenizer(_read_spool(spool, sample), keep)
             log.info("Learning the lexicon.")
             wider = _read_spool(spool, self._choose(keep & ~sample, WIDER_PAIRS))
@@ -131,18 +135,15 @@ class Preparation:
     def _spool_clean_pairs(self, spool: Path) -> tuple[np.ndarray, list[int]]:
         """The clean pairs' fingerprints, and where each source's pairs end."""
         fingerprints, ends = array("Q"), []
-        with spool.open("w", encoding="utf-8", newline="\n") as file, Progress("Reading") as bar:
+        work = partial(clean, config=self.config)
+        with spool.open("wb") as file, Progress("Reading") as bar:
             for data in self.train:
-                for count, (source, target) in enumerate(data.pairs("train")):
-                    if count % ROWS_AT_ONCE == 0:
-                        bar.update(count, f"{count:,} rows of {data.name}")
-                    source, target = normalize(source), normalize(target)
-                    if reason := fault(source, target, self.config):
-                        self.dropped[reason] += 1
-                        continue
-                    source = normalize_source(source)
-                    fingerprints.append(fingerprint(source, target))
-                    file.write(f"{source}\t{target}\n")
+                chunks = in_chunks(data.pairs("train"), ROWS_AT_ONCE)
+                for cleaned in map_in_processes(work, chunks, alone=CHUNKS_ON_ONE_CORE):
+                    file.write(cleaned.text)
+                    fingerprints += cleaned.fingerprints
+                    self.dropped += cleaned.dropped
+                    bar.update(len(fingerprints), f"{len(fingerprints):,} pairs, from {data.name}")
                 ends.append(len(fingerprints))
         return np.frombuffer(fingerprints, np.uint64), ends
 
@@ -154,7 +155,7 @@ class Preparation:
             keep &= ~mask
         if keep.sum() < (1 if valid else 2):
             raise NmtGruError(
-                f"Too few pairs to train on: {keep.sum()} kept, {_describe(self.dropped)}. "
+                f"Too few pairs to train on: {keep.sum()} kept, {describe_dropped(self.dropped)}. "
                 "Check that the data has text in both languages."
             )
         return keep
@@ -165,6 +166,17 @@ class Preparation:
         self.rng.shuffle(among)
         chosen[keep] = among
         return chosen
+
+    def _choose_by_weight(self, keep: np.ndarray, ends: list[int], count: int) -> np.ndarray:
+        """As `_choose`, but with as much of each source as training will see of it."""
+        if len(set(self.text.weights)) < 2 or keep.sum() <= count:
+            return self._choose(keep, count)
+        # Weighted sampling without replacement (Efraimidis and Spirakis 2006).
+        keys = self.rng.standard_exponential(len(keep), np.float32)
+        for part, weight in zip(np.split(keys, ends[:-1]), self.text.weights, strict=True):
+            part /= weight
+        keys[~keep] = np.inf
+        return keys < np.partition(keys, count)[count]
 
     def _hold_out(self, spool: Path, keep: np.ndarray) -> list[Pair]:
         held = self._choose(keep, min(HELD_OUT_PAIRS, math.ceil(keep.sum() / 20)))
@@ -211,20 +223,15 @@ def _tokenize(spool: Path, keep: np.ndarray, tokenizer: Tokenizer) -> Iterator[l
     encoder = CorpusEncoder(tokenizer)
     sentences, done, total = _read_spool(spool, keep), 0, int(keep.sum())
     with Progress("Tokenising", total) as bar:
-        while chunk := list(islice(sentences, 2 * ROWS_AT_ONCE)):
+        for chunk in in_chunks(sentences, 2 * ROWS_AT_ONCE):
             yield encoder.encode(chunk)
             done += len(chunk) // 2
             bar.update(done, f"{done:,} of {total:,} pairs")
 
 
-def _describe(dropped: dict[str, int]) -> str:
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items() if count)
-    return f"{sum(dropped.values()):,} dropped" + (f" ({reasons})" if reasons else "")
-
-
 def _report(corpus: store.Corpus) -> None:
     manifest = corpus.manifest
-    log.info("%s training pairs kept, %s.", f"{len(corpus):,}", _describe(manifest.dropped))
+    log.info("%s training pairs kept, %s.", f"{len(corpus):,}", describe_dropped(manifest.dropped))
     log.info("%s validation pairs, %s pieces.", f"{len(corpus.valid):,}", len(corpus.tokenizer))
     start = 0
     for source in manifest.sources:  # a few pairs of each, so that swapped sides are seen

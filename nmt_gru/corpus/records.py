@@ -1,18 +1,25 @@
 """Pairs out of records: the rows of a Hugging Face set, a Parquet file or a JSON Lines file."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from nmt_gru.errors import NmtGruError, first_line
 from nmt_gru.text.lines import open_bytes, read_lines
 from nmt_gru.text.tables import find_sides
 
 Pair = tuple[str, str]
+T = TypeVar("T")
 
 ROWS_AT_ONCE = 5000
+
+
+def in_chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    stream = iter(items)
+    return iter(lambda: list(islice(stream, size)), [])
 
 
 def record_pair(record: Any, src: str, tgt: str, where: object) -> Pair:

@@ -17,7 +17,7 @@ from nmt_gru.files import damaged, read_manifest, replacing, write_file, write_m
 from nmt_gru.text.lexicon import Lexicon, load_lexicon, save_lexicon
 from nmt_gru.text.tokenizer import TOKENIZER, Tokenizer, load_tokenizer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, TOKENS, OFFSETS, VALID = "corpus.json", "tokens.bin", "offsets.bin", "valid.jsonl"
 SPOOL = "pairs.unfinished"  # clean text that waits for the tokeniser
 TOKEN, OFFSET = np.dtype("<u2"), np.dtype("<i8")

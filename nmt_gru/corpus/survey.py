@@ -3,17 +3,18 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 import numpy as np
 
 from nmt_gru.corpus.encode import CorpusEncoder
-from nmt_gru.corpus.records import ROWS_AT_ONCE
+from nmt_gru.corpus.records import ROWS_AT_ONCE, in_chunks
 from nmt_gru.corpus.store import TOKEN
 from nmt_gru.text.lexicon import COMMON_PIECES, WORD, Lexicon
 from nmt_gru.text.tokenizer import EOS, Tokenizer
 
 MAX_WORDS = 100_000
+MAX_TARGET_WORDS = 150_000
+NAME_COPIED = 0.97  # of the times that it occurs; "France" is often "français" in French
 FAMILIAR = 20  # a name that occurs this often is left to the model, which knows its grammar
 COMPANIONS = 48
 EXAMPLES = 300  # pairs that are looked at for each source piece
@@ -25,12 +26,12 @@ def survey(sample: Iterable[str], tokenizer: Tokenizer, wider: Iterable[str] = (
     Words are rarer than pieces, so they are counted in the `wider` sample too.
     """
     tally, encoder = WordTally(), CorpusEncoder(tokenizer)
-    for chunk in _chunks(wider):
+    for chunk in in_chunks(wider, 2 * ROWS_AT_ONCE):
         tally.add(chunk[::2], chunk[1::2])
     sources: list[bytes] = []
     targets: list[bytes] = []
     lengths: list[np.ndarray] = []
-    for chunk in _chunks(sample):
+    for chunk in in_chunks(sample, 2 * ROWS_AT_ONCE):
         tally.add(chunk[::2], chunk[1::2])
         encoded = encoder.encode(chunk)
         sources.append(b"".join(encoded[::2]))
@@ -43,12 +44,20 @@ def survey(sample: Iterable[str], tokenizer: Tokenizer, wider: Iterable[str] = (
     counts[EOS] = len(target_lengths)
     examples = _pairs_with_each_piece(source, source_lengths, len(tokenizer))
     companions = _companions(examples, target, target_lengths, counts)
-    return Lexicon(tally.words(), tally.alphabet(), tally.copies_names(), counts, companions)
+    return Lexicon(
+        tally.words(),
+        tally.alphabet(),
+        tally.copies_names(),
+        counts,
+        companions,
+        _by_frequency(tally.target)[:MAX_TARGET_WORDS],
+        tally.names(),
+    )
 
 
-def _chunks(sentences: Iterable[str]) -> Iterator[list[str]]:
-    stream = iter(sentences)
-    return iter(lambda: list(islice(stream, 2 * ROWS_AT_ONCE)), [])
+def _by_frequency(counts: Counter[str]) -> list[str]:
+    """Words of one count are in alphabetical order, which compresses well."""
+    return sorted(counts, key=lambda word: (-counts[word], word))
 
 
 class WordTally:
@@ -56,6 +65,8 @@ class WordTally:
         self.inner: Counter[str] = Counter()  # words that do not begin their sentence
         self.first: Counter[str] = Counter()
         self.copied: Counter[str] = Counter()  # capitalised words that the target has too
+        self.copied_inner: Counter[str] = Counter()
+        self.target: Counter[str] = Counter()
         self.characters = np.zeros(sys.maxunicode + 1, np.int64)
 
     def add(self, sources: list[str], targets: list[str]) -> None:
@@ -65,8 +76,11 @@ class WordTally:
             words = WORD.findall(source)
             self.first.update(words[:1])
             self.inner.update(words[1:])
-            self.copied.update([w for w in words if w[0].isupper() and w in target])
-        for counter in (self.inner, self.first, self.copied):
+            copied = [word for word in words if word[0].isupper() and word in target]
+            self.copied.update(copied)
+            self.copied_inner.update(copied[copied[:1] == words[:1] :])
+        self.target.update(WORD.findall(" ".join(targets).lower()))
+        for counter in (self.inner, self.first, self.copied, self.copied_inner, self.target):
             # In a script without spaces nearly every "word" is new, and memory must not grow.
             if len(counter) > 4 * MAX_WORDS:
                 for word, _ in counter.most_common()[2 * MAX_WORDS :]:
@@ -84,7 +98,18 @@ class WordTally:
             translated = count > 1 and 2 * self.copied[word] < count
             return not word[0].isupper() or translated or count >= FAMILIAR
 
-        return [word for word, _ in counts.most_common() if known(word)][:MAX_WORDS]
+        return [word for word in _by_frequency(counts) if known(word)][:MAX_WORDS]
+
+    def names(self) -> frozenset[str]:
+        """Rare ones are left out: they are not among `words`, and so count as names already."""
+        return frozenset(
+            word
+            for word, copied in self.copied_inner.items()
+            if copied >= NAME_COPIED * self.inner[word]
+            and (
+                copied + self.first[word] >= FAMILIAR or (copied > 2 and word.lower() in self.inner)
+            )
+        )
 
     def alphabet(self) -> str:
         return "".join(map(chr, np.flatnonzero(self.characters > self.characters.sum() / 1e6)))
@@ -122,6 +147,7 @@ def _companions(
         excess = np.bincount(tokens[positions], minlength=len(counts)) - share * len(positions)
         excess[common] = 0
         found = np.flatnonzero(excess > 0)
-        best = found[np.argsort(-excess[found], kind="stable")[:COMPANIONS]]
+        # A piece that is rare in the source would bring whole sentences along.
+        best = found[np.argsort(-excess[found], kind="stable")[: min(COMPANIONS, 4 * len(pairs))]]
         companions[piece, : len(best)] = best
     return companions

@@ -16,11 +16,9 @@ from nmt_gru.config import TrainConfig
 from nmt_gru.corpus.batches import Position
 from nmt_gru.corpus.store import Corpus
 from nmt_gru.text.lexicon import WORD
-from nmt_gru.text.placeholders import LONG_NUMBER, PER_KIND, Kind, mask
+from nmt_gru.text.placeholders import NUMBER, PER_KIND, Kind, is_long, mask
 from nmt_gru.text.tokenizer import BYTES
 
-# Tags lengthen a pair, and its whole batch is padded to match, so a few batches get them all.
-TAGGED = 0.15
 # Chances, within a pair that is varied.
 AS_TERM = 0.1  # of a familiar word on both sides, which then plays a glossary term
 INFORMAL = 0.06
@@ -40,7 +38,6 @@ class Variation:
 
     def __call__(self, pairs: np.ndarray, at: Position) -> tuple[list[list[int]], list[list[int]]]:
         """The sources and the targets of some pairs, as the batch at this position shows them."""
-        tagged = np.random.default_rng([*at, self.config.seed]).random() < TAGGED
         tokenizer, sources, targets = self.corpus.tokenizer, [], []
         stored = (self.corpus.sentences(pairs, side) for side in (0, 1))
         for pair, *arrays in zip(pairs.tolist(), *stored, strict=True):
@@ -50,7 +47,7 @@ class Variation:
                 source, target = texts = [tokenizer.decode(side) for side in sides]
                 if rng.random() < INFORMAL:
                     source, target = informal(source, target, rng)
-                varied = self.with_placeholders(source, target, tagged, rng)
+                varied = self.with_placeholders(source, target, rng)
                 sides = sides if varied == texts else tokenizer.encode(varied)
             if self.config.subword_sampling:
                 sides = [self.split_some(side, rng) for side in sides]
@@ -58,25 +55,19 @@ class Variation:
             targets.append(sides[1])
         return sources, targets
 
-    def with_placeholders(self, source: str, target: str, tagged: bool, rng: Random) -> list[str]:
-        """Mask what stands unchanged on both sides, and if `tagged`, put tags around a word."""
+    def with_placeholders(self, source: str, target: str, rng: Random) -> list[str]:
+        """Mask what stands unchanged on both sides."""
         spans = shared_numbers(source, target)
         for word in shared_words(source, target):
             text = source[slice(*word.source)]
             if self.corpus.lexicon.is_name(text) or (len(text) > 3 and rng.random() < AS_TERM):
                 spans.append(word)
-            elif tagged and len(text) > 3:
-                tagged = False
-                for end in rng.choice(([0, 1], [0, 1], [1])):  # a pair of tags, or an emoji
-                    at_source, at_target = word.source[end], word.target[end]
-                    spans.append(Shared(Kind.MARK, (at_source,) * 2, (at_target,) * 2))
         spans = _join_neighbours(sorted(spans, key=lambda span: span.source), source, target)
         # Masks count up from a random start, so that the last of a kind is learnt like the first.
         start, seen, masked = rng.randrange(PER_KIND), Counter[Kind](), []
         for span in spans:
             if seen[span.kind] < PER_KIND:
-                symbol = mask(span.kind, start + seen[span.kind])
-                masked.append((span, f" {symbol} " if span.kind is Kind.MARK else symbol))
+                masked.append((span, mask(span.kind, start + seen[span.kind])))
                 seen[span.kind] += 1
         return [
             _replace(source, [(span.source, symbol) for span, symbol in masked]),
@@ -119,12 +110,12 @@ def informal(source: str, target: str, rng: Random) -> tuple[str, str]:
 def shared_numbers(source: str, target: str) -> list[Shared]:
     """Long numbers that have the same digits on both sides, whatever their separators."""
     waiting: dict[str, list[Bounds]] = {}
-    for match in LONG_NUMBER.finditer(target):
+    for match in NUMBER.finditer(target):
         waiting.setdefault(re.sub(r"\D", "", match[0]), []).append(match.span())
     return [
         Shared(Kind.NUMBER, match.span(), places.pop(0))
-        for match in LONG_NUMBER.finditer(source)
-        if (places := waiting.get(re.sub(r"\D", "", match[0])))
+        for match in NUMBER.finditer(source)
+        if is_long(match[0]) and (places := waiting.get(re.sub(r"\D", "", match[0])))
     ]
 
 

@@ -2,16 +2,15 @@
 
 import logging
 from collections.abc import Iterable, Mapping
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import regex
-
-from nmt_gru.document.spans import Found, Span, codes
+from nmt_gru.document.codes import codes
+from nmt_gru.document.spans import Found, Span
 from nmt_gru.errors import NmtGruError
 from nmt_gru.text.normalize import normalize_source
 from nmt_gru.text.tables import read_table
+from nmt_gru.text.words import word_or_sign
 
 log = logging.getLogger(__name__)
 
@@ -112,14 +111,7 @@ def _best_fit(rivals: list[Entry], written: Words) -> Entry | None:
 
 def _words(text: str) -> list[tuple[int, int, str]]:
     """The start, end and normal form of each word, and of each other character that shows."""
-    units = ((*match.span(), match[0]) for match in _unit().finditer(text))
+    units = ((*match.span(), match[0]) for match in word_or_sign().finditer(text))
     if text.isascii() and text.isprintable():
         return list(units)
     return [(start, end, plain) for start, end, word in units if (plain := normalize_source(word))]
-
-
-@cache
-def _unit() -> regex.Pattern:
-    # Where a script has no spaces, a term may begin at any character.
-    unspaced = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-    return regex.compile(rf"[[\w\xad]--[{unspaced}]]+|\S", regex.VERSION1)

@@ -6,15 +6,19 @@ from itertools import accumulate, pairwise
 
 import sentencex
 
+from nmt_gru.document.abbreviations import goes_on_after
 from nmt_gru.errors import NmtGruError
 from nmt_gru.text.languages import base_language
 from nmt_gru.text.placeholders import MASKS
 from nmt_gru.text.streams import MAX_LINE_CHARACTERS
 
 _MARKER = r"\#{1,6}|[-*+•◦‣▪·–—]|>+|\(?(?:[0-9]{1,3}|[a-z]|[ivx]{2,4})[.)]|[A-Z]\)|\([A-Z]\)"
-_MARKER += r"|[0-9]{1,2}(?:\.[0-9]{1,2})+\.|\[[ xX]\]"
+_MARKER += r"|[0-9]{1,2}(?:\.[0-9]{1,2})+(?:\.|(?= +[A-Z](?!illion)[a-z]{2}))|\[[ xX]\]"
 _PREFIX = re.compile(rf"[ \t\xa0\u3000]*+(?:(?:{_MARKER})[ \t\xa0]++|```.*|~~~.*)*+")
 _COLUMN_GAP = re.compile(r"((?<! ) *+(?:\t|(?<!\S)\|(?!\S))[ \t]*+)")
+_BAR = re.compile(r"((?<! ) *+(?<!\\)\| *+)")
+# "[Door closes] Nobody is at home."
+_ASIDE = re.compile(r"(?:\[[^][]{1,200}\]|\([^()]{1,200}\)) (?=[A-Z])")
 _SENTENCE_GAP = re.compile(f"[{MASKS}]* |(?<= )|(?<=[。！？])")
 _MAY_BREAK = re.compile(r"[^\w ,'-].")
 SPLIT_AT_ONCE = 20_000  # characters; the splitter's time grows with the square of the length
@@ -30,6 +34,8 @@ def split_margins(line: str) -> tuple[str, str, str]:
 
 def split_columns(text: str) -> list[str]:
     """Cells at the even places, and the tabs or bars between them at the odd ones."""
+    if text.startswith("|") and text.endswith("|") and "\t" not in text:
+        return _BAR.split(text)
     return _COLUMN_GAP.split(text) if "\t" in text or "|" in text else [text]
 
 
@@ -37,13 +43,14 @@ def split_sentences(text: str, language: str) -> list[str]:
     """Only the splitter's positions are used, so it can neither lose nor change a character."""
     if not _MAY_BREAK.search(text):
         return [text]
-    cuts, start = [0], 0
+    start = aside.end() if (aside := _ASIDE.match(text)) else 0
+    cuts = sorted({0, start})
     while start < len(text):
         sentences = sentencex.segment(base_language(language), text[start : start + SPLIT_AT_ONCE])
         for end in accumulate(map(len, sentences[:-1]), initial=start):
             # A closing tag stays with its sentence, and "file.Name" is not two of them.
             if end > max(start, cuts[-1]) and (gap := _sentence_gap(text, end)) < len(text):
-                cuts.append(gap)
+                cuts += [] if goes_on_after(text, gap) else [gap]
         last = start + SPLIT_AT_ONCE >= len(text)
         start = cuts[-1] if cuts[-1] > start and not last else start + SPLIT_AT_ONCE
     return [text[a:b].strip() for a, b in pairwise((*cuts, len(text))) if text[a:b].strip()]

@@ -1,21 +1,24 @@
 """Taking a text apart into sentences to translate, and the fixed text between them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import groupby
 
 from nmt_gru.document import layout, spans
+from nmt_gru.document.abbreviations import abbreviations
 from nmt_gru.document.casing import in_capitals, ordinary_case
+from nmt_gru.document.codes import codes
 from nmt_gru.document.glossary import Glossary
-from nmt_gru.document.numbers import numbers, prices
+from nmt_gru.document.names import people, unknown_names
+from nmt_gru.document.numbers import amounts, numbers, times_and_telephones
 from nmt_gru.document.sentence import Sentence, within_masks
 from nmt_gru.document.spans import Parts, Span, protect
 from nmt_gru.errors import NmtGruError
 from nmt_gru.text.languages import base_language
 from nmt_gru.text.lexicon import Lexicon
 from nmt_gru.text.normalize import normalize, normalize_source
-from nmt_gru.text.placeholders import MASK, Kind, mask
+from nmt_gru.text.placeholders import MASK, mask
 from nmt_gru.text.streams import MAX_LINE_CHARACTERS
 
 Items = Iterator[str | Sentence]
@@ -45,14 +48,17 @@ class Reader:
                 yield suffix
 
     def _read_cell(self, text: str, split: bool) -> Items:
-        finders: tuple[Callable[[str], spans.Found], ...] = (
+        src, tgt, lexicon = self.src, self.tgt, self.lexicon
+        finders: tuple[spans.Finder, ...] = (
             spans.markup,
             *([self.glossary.find] if self.glossary else []),
             spans.emoji,
-            partial(prices, src=self.src, tgt=self.tgt, lexicon=self.lexicon),
-            partial(spans.foreign, lexicon=self.lexicon),
-            spans.codes,
-            partial(numbers, src=self.src, tgt=self.tgt),
+            partial(abbreviations, src=src),
+            partial(times_and_telephones, lexicon=lexicon),
+            partial(amounts, src=src, tgt=tgt, lexicon=lexicon),
+            partial(codes, lexicon=lexicon),
+            partial(spans.foreign, lexicon=lexicon),
+            partial(numbers, src=src, tgt=tgt, lexicon=lexicon),
         )
         parts: Parts = [text]
         for find in finders:
@@ -64,28 +70,41 @@ class Reader:
             return
         masked = "".join(mask(p.kind) if isinstance(p, Span) else p for p in parts).strip()
         waiting = (part for part in parts if isinstance(part, Span))
-        gap = "" if base_language(self.tgt) in ("zh", "ja") else " "
-        sentences = layout.split_sentences(masked, self.src) if split else [masked]
-        for number, sentence in enumerate(sentences):
+        sentences = layout.split_sentences(masked, src) if split else [masked]
+        in_target = [lexicon.is_in_target_language(sentence) for sentence in sentences]
+        if all(in_target):
+            yield text
+            return
+        gap = "" if base_language(tgt) in ("zh", "ja") else " "
+        for number, (sentence, done) in enumerate(zip(sentences, in_target, strict=True)):
             if number:
                 yield gap
-            yield from self._read_sentence(sentence, waiting)
+            parts = _unmasked(sentence, waiting)
+            yield from [_as_it_stands(parts)] if done else self._read_sentence(parts)
 
-    def _read_sentence(self, masked: str, waiting: Iterator[Span]) -> Items:
+    def _read_sentence(self, parts: Parts) -> Items:
+        parts = protect(parts, partial(people, lexicon=self.lexicon))
+        masked = "".join(mask(p.kind) if isinstance(p, Span) else p for p in parts)
         capitals = in_capitals(masked, self.lexicon)
-        pieces = MASK.split(ordinary_case(masked, self.lexicon))
-        parts = [next(waiting) if place % 2 else piece for place, piece in enumerate(pieces)]
-        parts = protect(parts, partial(spans.names, lexicon=self.lexicon, capitals=capitals))
-        for run in within_masks(parts):
-            if not _has_words(run):
+        waiting = (part for part in parts if isinstance(part, Span))
+        parts = _unmasked(ordinary_case(masked, self.lexicon), waiting)
+        parts = protect(parts, partial(unknown_names, lexicon=self.lexicon, capitals=capitals))
+        return as_sentences(parts, capitals)
+
+
+def as_sentences(parts: Parts, capitals: bool) -> Items:
+    """Mostly one sentence. There are more if a span cuts it, or if it has too many spans."""
+    for cuts, group in groupby(parts, key=lambda part: isinstance(part, Span) and part.cuts):
+        for run in [list(group)] if cuts else within_masks(list(group)):
+            if _has_words(run):
+                yield from (_space_at(run[0], 0), Sentence(run, capitals), _space_at(run[-1], -1))
+            else:
                 yield _as_it_stands(run)
-                continue
-            # Marks at either end have only one place to go, so the model need not see them.
-            inner = [index for index, part in enumerate(run) if not _is_decoration(part)]
-            first, stop = inner[0], inner[-1] + 1
-            yield _as_it_stands(chain(run[:first], _space_at(run[first], 0)))
-            yield Sentence(run[first:stop], capitals)
-            yield _as_it_stands(chain(_space_at(run[stop - 1], -1), run[stop:]))
+
+
+def _unmasked(masked: str, waiting: Iterator[Span]) -> Parts:
+    parts = (next(waiting) if i % 2 else piece for i, piece in enumerate(MASK.split(masked)))
+    return [part for part in parts if part]
 
 
 def _has_words(parts: Parts) -> bool:
@@ -94,10 +113,6 @@ def _has_words(parts: Parts) -> bool:
 
 def _as_it_stands(parts: Iterable[str | Span]) -> str:
     return "".join(part if isinstance(part, str) else part.text for part in parts)
-
-
-def _is_decoration(part: str | Span) -> bool:
-    return part.isspace() if isinstance(part, str) else part.kind is Kind.MARK
 
 
 def _space_at(part: str | Span, end: int) -> str:

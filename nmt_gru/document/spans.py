@@ -11,7 +11,7 @@ from functools import cache
 
 import regex
 
-from nmt_gru.text.lexicon import WORD, Lexicon
+from nmt_gru.text.lexicon import Lexicon
 from nmt_gru.text.normalize import normalize_source
 from nmt_gru.text.placeholders import Kind
 
@@ -20,13 +20,26 @@ from nmt_gru.text.placeholders import Kind
 class Span:
     text: str  # what the translation gets
     kind: Kind = Kind.WORD
-    series: str = ""  # spans of one series keep their order
+    keeps_order: bool = False  # among others like it, as a field without a name must
+    cuts: bool = False  # what stands on each side of it is translated by itself
 
 
 Parts = list[str | Span]
 Found = Iterator[tuple[int, int, Span]]  # start, end, and what stands for that stretch
+Finder = Callable[[str], Iterable[tuple[int, int, str | Span]]]
 
 _NOT_URL = r"\s<>\"“”«»`\u3000-\u303f\uff00-\uff65"
+_EMOTICON = (
+    r"(?:(?<![^\s.!?])(?:[:;=]['-]?[()DPpO|*3]{1,3}|:-?/|[xX]D|</?3|¯\\_\(ツ\)_/¯|\\o/"
+    r"|\(?[\^>oO*T;-][_.]{1,3}[\^<oO*T;-]\)?|\^\^)|(?<=[a-z]):-?[)(])(?![^\s.,!?])"
+)
+_HEX = "[0-9A-Fa-f]"
+_IPV6 = (
+    rf"(?<![\w:])(?=[\w:]{{0,30}}::|(?:\w{{1,4}}:){{3}})(?:{_HEX}{{0,4}}:){{2,7}}"
+    rf"(?:{_HEX}{{1,4}}|(?<=\w::))(?:/[0-9]+|%\w+)?(?!\w)"
+)
+_MAC = rf"(?<![\w-]){_HEX}{{2}}(?:-{_HEX}{{2}}){{5}}(?!\w)"
+_TIMESTAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]+[0-9](?:\.[0-9]+)?(?:Z|[+-][0-9:]+[0-9])?"
 _MARKUP = re.compile(
     rf"""
       (?P<code> ``.{{1,2000}}?`` | `[^`]{{1,2000}}` | <(?P<name>code|kbd)>.{{1,2000}}?</(?P=name)>
@@ -34,30 +47,29 @@ _MARKUP = re.compile(
     | (?P<tag> </?\w[\w:.-]{{0,50}}(?:\s(?:"[^"<]*+"|'[^'<]*+'|[^<>]){{0,2000}}+)?/?>(?<![0-9]\s>)
         | <!--.{{0,2000}}?--> | &\#?\w{{2,8}}; | \\[nt] | \*\*+ | ~~
         | !?\[(?=[^][]{{1,500}}\]\() | \]\((?:[^()]|\([^()]{{0,200}}\)){{1,2000}}+\)
+        | \x1b\[[0-9;:?]{{0,50}}[A-Za-z] | \x1b\][^\x07\x1b]{{0,2000}}(?:\x07|\x1b\\)
+        | \[\^?[0-9]{{1,3}}(?:[,–-]\ ?[0-9]{{1,3}}){{0,20}}\] | {_EMOTICON}
         | \[/\w*\] | \[(?P<bb>\w+)(?:=[^][]{{0,500}})?\](?=.{{0,2000}}?\[/(?P=bb)\]) )
-    | (?P<url> (?<![A-Za-z0-9])(?:[A-Za-z]{{2,10}}://|(?i:www\.|mailto:))[^{_NOT_URL}]+ )
+    | (?P<url> (?<![A-Za-z0-9])(?:[A-Za-z]{{2,10}}://|(?i:www\.|mailto:))[^{_NOT_URL}]+
+        | (?<![\w@./-])(?:[A-Za-z0-9-]++\.)++[a-z]{{2,10}}(?::[0-9]+)?(?:/|\?\w+=)[^{_NOT_URL}]* )
+    | (?P<machine> {_IPV6} | {_MAC} | {_TIMESTAMP} )
     | (?P<email> (?<![\w.%+-])[\w.%+-]++(?:'[\w.%+-]++)?@[\w-]++(?:\.[\w-]++)+ )
     | (?P<positional> \{{(?:[:!][^{{}}]{{1,50}})?\}}
         | (?<![0-9%])%[-+\#0]?[0-9]*(?:\.[0-9]+)?(?:l{{0,2}}[diufxXeEg]|[src@]) )
     | (?P<field> [$%\#]?\{{(?:[^{{}}]|\{{[^{{}}]{{0,200}}\}}){{1,200}}+\}}
         | %(?:\(\w+\)|[0-9]+\$)[-+\#0-9.]*[a-zA-Z@] | %[A-Z_]+% | %[1-9](?![0-9])
-        | \$[A-Za-z_]\w+ | (?<![\w@\#&])[@\#][^\W\d]\w+ | (?<![\w-])--[a-z][\w-]+ )
+        | \$[A-Za-z_]\w+ | (?<![\w@\#&])[@\#][^\W\d]\w+ | (?<![\w-])--[a-z][\w-]+
+        | (?<![^\s("']):[A-Za-z_]\w++(?::(?!\w))? | (?<![\w:])\w++(?:::\w++)++
+        | (?<![\w.])[A-Za-z_][\w.]*+\(\) )
     """,
     re.VERBOSE,
 )
 _EMOJI = regex.compile(
     r"(?:(?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|[0-9#*]\ufe0f?\u20e3)\X)+"
 )
-_TOKEN = re.compile(r"(?:(?<![^\s(\"'])(?:~?/|[A-Z]:\\))?[A-Za-z0-9_]+(?:[-./\\][A-Za-z0-9_]+)*")
-_MAY_HOLD_CODE = re.compile(r"[0-9_/\\]|\.[a-z]")
-_CODE = re.compile(r"_|^[~/]|\\|[A-Za-z][0-9]|[A-Z]-[0-9]|[0-9]-?[A-Z]|[a-z]-[0-9]{5}")
-_FILE = re.compile(r"\w\w\.[a-z][a-z0-9]{1,4}(?:/|$)")  # or a web address without its scheme
-_NOT_CODE = re.compile(r"[0-9]+(?:ST|ND|RD|TH|S|AM|PM)")
-_ADJECTIVE = re.compile(r"(?<=[0-9A-Z])(?:-[a-z]{4,})+$")  # as in COVID-19-related
-_NAME_JOINT = re.compile("[ -]")
 
 
-def protect(parts: Parts, find: Callable[[str], Found]) -> Parts:
+def protect(parts: Parts, find: Finder) -> Parts:
     result: Parts = []
     for part in parts:
         if isinstance(part, str):
@@ -71,7 +83,7 @@ def protect(parts: Parts, find: Callable[[str], Found]) -> Parts:
 
 
 def markup(text: str) -> Found:
-    """Inline code, tags, addresses and format fields."""
+    """Inline code, addresses and format fields; and as marks, tags, colour codes and emoticons."""
     position = 0
     while match := _MARKUP.search(text, position):
         found = _without_closing_punctuation(match[0]) if match["url"] else match[0]
@@ -79,8 +91,7 @@ def markup(text: str) -> Found:
         kind = Kind.MARK if match["tag"] else Kind.WORD
         if match["positional"] and found[-1] in "diuf":
             kind = Kind.NUMBER
-        series = "tags" if match["tag"] else "fields" if match["positional"] else ""
-        yield match.start(), position, Span(found, kind, series)
+        yield match.start(), position, Span(found, kind, keeps_order=bool(match["positional"]))
 
 
 def _without_closing_punctuation(url: str) -> str:
@@ -95,16 +106,6 @@ def _without_closing_punctuation(url: str) -> str:
 def emoji(text: str) -> Found:
     for match in () if text.isascii() else _EMOJI.finditer(text):
         yield match.start(), match.end(), Span(match[0], Kind.MARK)
-
-
-def codes(text: str) -> Found:
-    """Product codes, identifiers, paths and file names."""
-    for match in _TOKEN.finditer(text) if _MAY_HOLD_CODE.search(text) else ():
-        token = match[0]
-        if len(token) < 200:
-            token = _ADJECTIVE.sub("", token)
-        if (_CODE.search(token) or _FILE.search(token)) and not _NOT_CODE.fullmatch(token):
-            yield match.start(), match.start() + len(token), Span(token)
 
 
 def foreign(text: str, lexicon: Lexicon) -> Found:
@@ -127,7 +128,7 @@ def foreign(text: str, lexicon: Lexicon) -> Found:
                     Span(plain if latin.match(plain) else match[0], kind),
                 )
 
-    yield from _joined(text, unseen(), re.compile(r"[\W_]{0,3}"))
+    yield from joined(text, unseen(), re.compile(r"[\W_]{0,3}"))
 
 
 @cache
@@ -141,15 +142,7 @@ def _foreign_patterns() -> tuple[regex.Pattern, regex.Pattern]:
     return regex.compile(r"\p{Latin}"), regex.compile(r"\p{LC}[\p{LC}\p{M}\xad]*|(?=[^\0-\x7f])\X")
 
 
-def names(text: str, lexicon: Lexicon, capitals: bool) -> Found:
-    """Capitalised words that the model could only misspell."""
-    words = (match for match in WORD.finditer(text) if lexicon.is_name(match[0]))
-    found = ((match.start(), match.end(), Span(match[0])) for match in words if len(match[0]) > 1)
-    for start, end, span in _joined(text, found, _NAME_JOINT):
-        yield start, end, Span(span.text.upper()) if capitals else span
-
-
-def _joined(text: str, found: Iterable[tuple[int, int, Span]], joint: re.Pattern) -> Found:
+def joined(text: str, found: Iterable[tuple[int, int, Span]], joint: re.Pattern) -> Found:
     """Make one span of those that have only a `joint` between them."""
     runs: list[tuple[int, list[str], list[Kind]]] = []
     ends: list[int] = []

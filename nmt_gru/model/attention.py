@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from nmt_gru.config import ModelConfig
 from nmt_gru.errors import NmtGruError
-from nmt_gru.model.decoder import Decoder, Memory, States, maxout
+from nmt_gru.model.decoder import Decoded, Decoder, Memory, States, maxout
 from nmt_gru.model.embedded import Embedded
 from nmt_gru.model.encoder import Encoded, layer_norm
 from nmt_gru.model.layer import Layer
@@ -44,17 +44,13 @@ class Attention(nn.Module):
         padding = torch.where(source.real.T, 0.0, -torch.inf)[:, None, None]  # [B, 1, 1, S]
         return keys * keys.size(-1) ** -0.5, self.by_head(self.value(source.states)), padding
 
-    def alpha(self, q: Tensor, memory: Memory) -> Tensor:
-        """The weight of each source position [B, heads, T, S]."""
-        keys, _, padding = memory
+    def forward(self, q: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
+        """The context [T, B, C], and the weight of each source position [B, heads, T, S]."""
+        keys, values, padding = memory
         queries = self.by_head(self.query(q))
         with torch.autocast(q.device.type, enabled=False):
-            return torch.softmax(queries @ keys.mT + padding, -1)
-
-    def forward(self, q: Tensor, memory: Memory) -> Tensor:
-        alpha, values = self.alpha(q, memory), memory[1]
-        with torch.autocast(q.device.type, enabled=False):
-            return (alpha @ values).permute(2, 0, 1, 3).flatten(2)
+            alpha = torch.softmax(queries @ keys.mT + padding, -1)
+            return (alpha @ values).permute(2, 0, 1, 3).flatten(2), alpha
 
 
 class AttentionDecoder(Decoder):
@@ -73,18 +69,12 @@ class AttentionDecoder(Decoder):
         s_0 = torch.tanh(self.V(source.final).to(source.final.dtype))
         return self.attention.remember(source), self.initial_states(s_0)
 
-    def forward(
-        self, e: Embedded, memory: Memory, states: States, step: bool = False
-    ) -> tuple[Tensor, States]:
+    def forward(self, e: Embedded, memory: Memory, states: States, step: bool = False) -> Decoded:
         h, state = self.layers[0](e, states[0], step=step)
         s, after = self.dropout(self.norms[0](h)), [state]
-        c = self.attention(s, memory)
+        c, alpha = self.attention(s, memory)
         for depth in range(1, len(self.layers)):
             h, state = self.layers[depth](torch.cat((s, c), -1), states[depth], step=step)
             s = s + self.dropout(self.norms[depth](h))
             after.append(state)
-        return maxout(self.O(torch.cat((s, e.in_full(), c), -1))), after
-
-    def looks_at(self, e: Embedded, memory: Memory, states: States) -> Tensor | None:
-        q = self.norms[0](self.layers[0](e, states[0])[0])
-        return self.attention.alpha(q, memory).mean(1)
+        return Decoded(maxout(self.O(torch.cat((s, e.in_full(), c), -1))), after, alpha)

@@ -7,10 +7,9 @@ o_t = maxout(O_s s_t + O_y e(y_{t-1}) + O_c c)
 """
 
 import torch
-from torch import Tensor
 
 from nmt_gru.config import ModelConfig
-from nmt_gru.model.decoder import Decoder, Memory, States, maxout
+from nmt_gru.model.decoder import Decoded, Decoder, Memory, States, maxout
 from nmt_gru.model.embedded import Embedded
 from nmt_gru.model.encoder import Encoded, layer_norm
 from nmt_gru.model.layer import Layer
@@ -37,9 +36,7 @@ class ChoDecoder(Decoder):
         memory = (c, self.O_c(c), *(layer.C(c) for layer in self.layers))
         return memory, self.initial_states(s_0)
 
-    def forward(
-        self, e: Embedded, memory: Memory, states: States, step: bool = False
-    ) -> tuple[Tensor, States]:
+    def forward(self, e: Embedded, memory: Memory, states: States, step: bool = False) -> Decoded:
         c, Oc, *Cc = memory
         h, state = self.layers[0](e, states[0], (c, Cc[0]), step)
         s, after = self.dropout(self.norms[0](h)), [state]
@@ -47,4 +44,4 @@ class ChoDecoder(Decoder):
             h, state = self.layers[depth](s, states[depth], (c, Cc[depth]), step)
             s = s + self.dropout(self.norms[depth](h))
             after.append(state)
-        return maxout(self.O_sy(torch.cat((s, e.in_full()), -1)) + Oc), after
+        return Decoded(maxout(self.O_sy(torch.cat((s, e.in_full()), -1)) + Oc), after)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +15,12 @@ Memory = tuple[Tensor, ...]  # what a decoder keeps of the source; each tensor i
 States = list[Tensor]  # one for each layer
 
 
+class Decoded(NamedTuple):
+    o: Tensor  # [T, B, M]
+    states: States
+    alpha: Tensor | None = None  # [B, heads, T, S]: the attention, if there is any
+
+
 class Decoder(nn.Module, ABC):
     layers: Sequence[Layer]
 
@@ -22,18 +29,12 @@ class Decoder(nn.Module, ABC):
         """All that the decoder will ever know of the source."""
 
     @abstractmethod
-    def forward(
-        self, e: Embedded, memory: Memory, states: States, step: bool = False
-    ) -> tuple[Tensor, States]:
+    def forward(self, e: Embedded, memory: Memory, states: States, step: bool = False) -> Decoded:
         """Features o [T, B, M] from the embedded previous tokens e [T, B, E].
 
         With `step`, the first axis holds beams, not time, and the new states come back too.
         The same code thus serves training and search, and beams share their sentence's memory.
         """
-
-    def looks_at(self, e: Embedded, memory: Memory, states: States) -> Tensor | None:
-        """How much each step attends to each source position [B, T, S], if it does at all."""
-        return None
 
     def initial_states(self, s_0: Tensor) -> States:
         """Deal s_0 [B, layers * H] out to the layers."""

@@ -16,7 +16,7 @@ from nmt_gru.model.shipped import DEFAULT_MODEL, shipped_models
 from nmt_gru.text.lexicon import LEXICON, Lexicon, load_lexicon, save_lexicon
 from nmt_gru.text.tokenizer import TOKENIZER, Tokenizer, load_tokenizer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
 
 
@@ -85,6 +85,17 @@ def find_model(name: str | Path | None) -> Path:
 
     None is the default model, whatever folders the working directory has.
     """
+    return _local_folder(name) or _download(str(name))
+
+
+def config_path(name: str) -> Path:
+    """MODEL's config.json, which may be another program's. Nothing else is downloaded."""
+    folder = _local_folder(name)
+    return folder / CONFIG if folder else _fetch(name, CONFIG)
+
+
+def _local_folder(name: str | Path | None) -> Path | None:
+    """None if the name can only be that of a Hub repository."""
     shipped = shipped_models()
     if name is None:
         if DEFAULT_MODEL not in shipped:
@@ -107,23 +118,32 @@ def find_model(name: str | Path | None) -> Path:
             f"There is no model at {name}. Name a model folder, a run folder or a shipped model "
             f"({', '.join(shipped)})."
         )
-    return _download(str(name))
+    return None
 
 
 def _download(repository: str) -> Path:
+    config = _fetch(repository, CONFIG)
+    try:
+        read_manifest(config, FORMAT_VERSION)  # before fetching another program's gigabytes
+    except NmtGruError as error:
+        raise NmtGruError(
+            f"{repository} holds no nmt-gru model that we can open: {error}"
+        ) from None
+    for file in (TOKENIZER, LEXICON, WEIGHTS):
+        _fetch(repository, file, revision=config.parent.name)
+    return config.parent
+
+
+def _fetch(repository: str, file: str, revision: str | None = None) -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
-        config = Path(hf_hub_download(repository, CONFIG))
-        read_manifest(config, FORMAT_VERSION)  # before fetching another program's gigabytes
-        for file in (TOKENIZER, LEXICON, WEIGHTS):
-            hf_hub_download(repository, file, revision=config.parent.name)
+        return Path(hf_hub_download(repository, file, revision=revision))
     except Exception as error:  # the client raises its HTTP library's errors as well as its own
         raise NmtGruError(
-            f"{repository} is not a folder, and no nmt-gru model of that name could be fetched "
+            f"{repository} is not a folder, and no model of that name could be fetched "
             f"from the Hugging Face Hub: {first_line(error)}"
         ) from None
-    return config.parent
 
 
 def _model_config(fields: dict[str, object]) -> ModelConfig:

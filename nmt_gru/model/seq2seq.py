@@ -14,7 +14,7 @@ from torch.nn.functional import embedding, linear
 from nmt_gru.config import ModelConfig
 from nmt_gru.model.attention import AttentionDecoder
 from nmt_gru.model.cho import ChoDecoder
-from nmt_gru.model.decoder import Decoder, Memory, States
+from nmt_gru.model.decoder import Decoded, Decoder, Memory, States
 from nmt_gru.model.embedded import Embedded, distinct
 from nmt_gru.model.encoder import Encoder, layer_norm
 from nmt_gru.model.ops import Dropout, Linear
@@ -65,7 +65,7 @@ class Seq2Seq(nn.Module):
 
     def decode(
         self, previous: Tensor, memory: Memory, states: States, step: bool = False
-    ) -> tuple[Tensor, States]:
+    ) -> Decoded:
         return self.decoder(self.embed(previous, 1), memory, states, step)
 
     def project(self, o: Tensor) -> Tensor:
@@ -78,7 +78,7 @@ class Seq2Seq(nn.Module):
 
     def forward(self, source: Tensor, lengths: Tensor, previous: Tensor, real: Tensor) -> Tensor:
         """Teacher forcing. G_r o [N, E] at the N flat positions `real` of `previous` [T, B]."""
-        o, _ = self.decode(previous, *self.encode(source, lengths))
+        o = self.decode(previous, *self.encode(source, lengths)).o
         return self.project(o.flatten(0, 1).index_select(0, real))
 
     def set_dropout(self, rate: float) -> None:

@@ -71,7 +71,8 @@ class Stepper:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Read `tokens` [B, K]. Return the log-probabilities [B, K, W] of the `watched` tokens,
         and the log-probabilities and ids [B, K, k] of the best that each beam's rule allows."""
-        o, self.states = self.model.decode(self.tensor(tokens.T), self.memory, self.states, True)
+        previous = self.tensor(tokens.T)
+        o, self.states, self.alpha = self.model.decode(previous, self.memory, self.states, True)
         log_probs = self.log_probs(self.model.project(o).transpose(0, 1).contiguous())
         seen = log_probs.index_select(2, self.tensor(watched))  # their ids are their columns
         if rules.any():
@@ -84,6 +85,12 @@ class Stepper:
         scores, columns = log_probs.topk(min(k, log_probs.size(-1)))
         ids = self.columns.gather(1, columns.flatten(1)).view_as(columns)
         return seen.cpu().numpy(), scores.cpu().numpy(), ids.cpu().numpy()
+
+    def attention(self) -> np.ndarray:
+        """The last step's attention [B, K, S], the mean of the heads. S is 0 if there is none."""
+        if self.alpha is None:
+            return np.zeros((*self.states[0].shape[1::-1], 0), np.float32)
+        return self.alpha.mean(1).cpu().numpy()
 
     @torch.inference_mode()
     def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:

@@ -45,6 +45,12 @@ def is_language(label: str) -> bool:
     return _fold(label) in {_fold(n) for c in names if len(c) == 2 for n in (c, names[c])}
 
 
+def english_name(code: str) -> str:
+    from babel import Locale
+
+    return Locale("en").languages.get(base_language(code), code)
+
+
 def _fold(label: str) -> str:
     return normalize(label).lower().replace("_", "-")
 

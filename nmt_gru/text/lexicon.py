@@ -1,6 +1,8 @@
 """What a model knows about its training text, besides its weights."""
 
+import math
 import re
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,9 +26,11 @@ class Lexicon:
     alphabet: str  # the source side's characters, but for the very rare
     copies_names: bool  # whether a rare capitalised word mostly stands unchanged in the target
     target_counts: np.ndarray  # [V]: how often each piece occurs on the target side
-    companions: (
-        np.ndarray
-    )  # [V, K]: the target pieces that each source piece brings, padded with EOS
+    # [V, K]: the target pieces that each source piece brings, padded with EOS
+    companions: np.ndarray
+    # Format 1 has neither of these.
+    target_words: Sequence[str] = ()  # in lower case; the commonest first
+    names: frozenset[str] = frozenset()  # capitalised words that the target nearly always copies
 
     def __len__(self) -> int:
         return len(self.target_counts)
@@ -44,6 +48,31 @@ class Lexicon:
         """Whether `word` is best copied: it has a capital, and the model has hardly seen it."""
         return self.copies_names and word[0].isupper() and word.lower() not in self.usual_case
 
+    @cached_property
+    def target_ranks(self) -> dict[str, int]:
+        return {word: rank for rank, word in enumerate(self.target_words)}
+
+    @cached_property
+    def source_ranks(self) -> dict[str, int]:
+        return {word: rank for rank, word in enumerate(self.words)}
+
+    def is_in_target_language(self, sentence: str) -> bool:
+        """Whether its words are far commoner in the target's text than in the source's.
+
+        A word's frequency falls with its rank (Zipf's law), so ranks can stand for counts.
+        """
+        words = WORD.findall(sentence) if self.target_words else []
+        if not sentence.isupper():  # names belong to no language
+            words = words[:1] + [word for word in words[1:] if word.islower()]
+        unseen = 3 * max(len(self.words), len(self.target_words))
+        evidence = [
+            math.log(self.source_ranks.get(word, unseen) + 10)
+            - math.log(self.target_ranks.get(word, unseen) + 10)
+            for word in map(str.lower, words)
+        ]
+        votes, against = sum(e > 1 for e in evidence), sum(e < -2 for e in evidence)
+        return votes >= max(2, len(words) / 2, 6 * against) and sum(evidence) > 5
+
     def added_to(self, older: "Lexicon") -> "Lexicon":
         """For a model that goes on from another, and so knows both texts."""
         smaller, larger = sorted((older, self), key=lambda lexicon: lexicon.target_counts.sum())
@@ -56,6 +85,11 @@ class Lexicon:
         return replace(
             larger,
             words=list(dict.fromkeys((*larger.words, *smaller.words))),
+            # Half a list would call the other half's words unknown.
+            target_words=list(dict.fromkeys((*larger.target_words, *smaller.target_words)))
+            if older.target_words and self.target_words
+            else (),
+            names=larger.names | smaller.names.difference(larger.words),
             alphabet="".join(sorted({*older.alphabet, *self.alphabet})),
             target_counts=np.maximum(older.target_counts, self.target_counts),
             companions=companions,
@@ -63,28 +97,49 @@ class Lexicon:
 
 
 def save_lexicon(lexicon: Lexicon, folder: Path) -> None:
+    def packed(content: bytes) -> np.ndarray:
+        return np.frombuffer(zlib.compress(content, 9), np.uint8)
+
     arrays: dict[str, np.ndarray] = {
-        "words": np.frombuffer(" ".join(lexicon.words).encode(), np.uint8),
+        "words.zlib": packed(" ".join(lexicon.words).encode()),
+        "target_words.zlib": packed(" ".join(lexicon.target_words).encode()),
+        "names.zlib": packed(" ".join(sorted(lexicon.names)).encode()),
+        # All the low bytes, then all the high ones, which are far more alike.
+        "companions.zlib": packed(
+            lexicon.companions.astype("<u2").view("u1").reshape(-1, 2).T.tobytes()
+        ),
         "alphabet": np.frombuffer(lexicon.alphabet.encode(), np.uint8),
         "copies_names": np.array([lexicon.copies_names], np.uint8),
-        "target_counts": lexicon.target_counts.astype(np.int64),
-        "companions": lexicon.companions.astype(np.uint16, order="C"),
+        "target_counts": lexicon.target_counts.astype(np.int32),
     }
     write_file(folder / LEXICON, safetensors.numpy.save(arrays))
 
 
 def load_lexicon(folder: Path, vocab_size: int) -> Lexicon:
+    def content(name: str) -> bytes:
+        if f"{name}.zlib" in arrays:
+            return zlib.decompress(arrays[f"{name}.zlib"].tobytes())
+        return arrays[name].tobytes()
+
     try:
         arrays = safetensors.numpy.load((folder / LEXICON).read_bytes())
+        if "words" in arrays:  # format 1
+            arrays |= dict.fromkeys(("target_words", "names"), np.empty(0, np.uint8))
+        counts, companions = arrays["target_counts"], arrays.get("companions")
+        if companions is None:
+            low, high = np.frombuffer(content("companions"), np.uint8).reshape(2, -1)
+            companions = high.astype(np.uint16) << 8 | low
         lexicon = Lexicon(
-            arrays["words"].tobytes().decode().split(),
-            arrays["alphabet"].tobytes().decode(),
+            content("words").decode().split(),
+            content("alphabet").decode(),
             bool(arrays["copies_names"]),
-            arrays["target_counts"],
-            arrays["companions"],
+            counts,
+            companions.reshape(len(counts), -1),
+            content("target_words").decode().split(),
+            frozenset(content("names").decode().split()),
         )
-    except (SafetensorError, KeyError, ValueError) as error:
+    except (SafetensorError, KeyError, ValueError, zlib.error) as error:
         raise damaged(folder / LEXICON, error) from None
-    if not len(lexicon) == len(lexicon.companions) == vocab_size:
+    if len(lexicon) != vocab_size or lexicon.companions.max() >= vocab_size:
         raise damaged(folder / LEXICON, "it is for another vocabulary")
     return lexicon

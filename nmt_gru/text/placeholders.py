@@ -13,18 +13,23 @@ class Kind(IntEnum):
 
     WORD = 0  # a name, a term, an address
     NUMBER = 1
-    MARK = 2  # a tag or an emoji, which the grammar ignores
+    MARK = 2  # a tag or an emoji, which the model is not shown
 
 
 PER_KIND = 8
 MASKS = "".join(chr(0xFDD0 + index) for index in range(len(Kind) * PER_KIND))
 MASK = re.compile(f"([{MASKS}])")
-# Three digits or more, or digits with separators. The model copies shorter numbers well, and
-# needs to see them to tell a date from a count.
-LONG_NUMBER = re.compile(
+_DIGITS = (
     r"(?<![\w.,])[1-9][0-9]{0,2}(?:[ \xa0\u2009\u202f][0-9]{3})+(?:[.,][0-9]+)?(?![0-9])"
-    r"|[0-9]+(?:[.,:/-][0-9]+)+|[0-9]{3,}"
+    r"|[0-9]+(?:[.,:/-][0-9]+)*|(?<![^\s(\[$€£~=<>−+-])\.[0-9]+"
 )
+NUMBER = re.compile(rf"(?:(?<![^\s(\[~=<>])[-−+±])?(?:{_DIGITS})(?:[eE][-−+]?[0-9]+\b)?")
+
+
+def is_long(number: str) -> bool:
+    """Whether a number gets a placeholder at once. The model copies one or two plain digits well,
+    and needs to see them to tell a date from a count."""
+    return len(number) > 2 or not number.isdigit()
 
 
 def mask(kind: Kind, count: int = 0) -> str:

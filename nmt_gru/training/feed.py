@@ -13,12 +13,12 @@ import numpy as np
 from torch.utils.data import DataLoader, Dataset
 
 from nmt_gru.config import TrainConfig
+from nmt_gru.cores import count_cores
 from nmt_gru.corpus.batches import Position, batches, split_for_memory
 from nmt_gru.corpus.store import Corpus
 from nmt_gru.corpus.vary import Variation
 from nmt_gru.model.batch import Batch, make_batch
 from nmt_gru.text.lexicon import Lexicon
-from nmt_gru.training.launch import count_cores
 from nmt_gru.training.ranks import Ranks
 from nmt_gru.training.sampling import Sample, draw_sample, sampling_chances
 

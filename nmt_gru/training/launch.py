@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import signal
-import sys
 import tempfile
 import threading
 import time
@@ -15,11 +14,6 @@ from nmt_gru.errors import NmtGruError
 
 RENDEZVOUS = "NMT_GRU_RENDEZVOUS"  # torchrun's ranks meet by its own variables instead
 GRACE = 5  # seconds in which the others may report a failure before they are killed
-
-
-def count_cores() -> int:
-    """Those that this process may use."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def launch(rank_main: Callable[[], None], count: int) -> int:

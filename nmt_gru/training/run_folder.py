@@ -14,12 +14,12 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from nmt_gru.errors import NmtGruError
-from nmt_gru.files import check_own_folder, damaged, write_file
+from nmt_gru.files import check_own_folder, damaged, remove_partials, write_file
 from nmt_gru.training.schedule import Tally
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEPT_SAVES = 2  # the older one stands in if the disk damages the newer
 
 
@@ -55,6 +55,7 @@ class RunFolder:
                 f"To go on from them, use --init-from {self.path} with another --out."
             )
         self.state.mkdir(exist_ok=True)
+        remove_partials(self.path, [*names, self.state.name])
 
     def _saves(self) -> list[Path]:
         return sorted(self.state.glob("step-*.safetensors"), reverse=True)
@@ -84,8 +85,6 @@ class RunFolder:
         fields = {"format_version": FORMAT_VERSION, "tally": asdict(tally), "corpus": corpus_sha256}
         tensors = {name: tensor.cpu() for name, tensor in tensors.items()}
         path = self.state / f"step-{tally.step:09d}.safetensors"
-        for leftover in self.state.glob(".*.partial"):
-            leftover.unlink()
         write_file(path, safetensors.torch.save(tensors, {"run": json.dumps(fields)}))
         kept = [save for save in self._saves() if save <= path][:KEPT_SAVES]
         for save in set(self._saves()) - set(kept):

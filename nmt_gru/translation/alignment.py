@@ -1,11 +1,67 @@
-"""Which source words each word of a translation looked at."""
+"""Word alignment: which source words each word of a translation came from."""
+
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from nmt_gru.text.tokenizer import Tokenizer
+from nmt_gru.text.words import word_bounds
+from nmt_gru.translation.engine import Engine
 
 Look = tuple[str, list[tuple[str, float]]]  # a target word; source words with their shares
 LEAST_SHARE = 0.15  # of the attention, for any source word but the first
+SIMILARITY_WEIGHT = 10.0
+
+
+class Aligner:
+    """Attention is paid before a token is chosen, so it often falls on a neighbour of the right
+    word. The chosen token tells them apart: its embedding is near that of the word it translates.
+    """
+
+    def __init__(self, engine: Engine, tokenizer: Tokenizer) -> None:
+        self.engine, self.tokenizer = engine, tokenizer
+
+    def links(self, sources: Sequence[str], targets: Sequence[str]) -> list[np.ndarray]:
+        """For each pair, [target words, source words], with rows that add up to 1.
+
+        Words are those of `word_bounds`.
+        """
+        tokens = self.tokenizer.encode(sources), self.tokenizer.encode(targets)
+        found = []
+        for alpha, source, target in zip(self.engine.attention(*tokens), *tokens, strict=True):
+            weights = (alpha + 1e-9) * np.exp(SIMILARITY_WEIGHT * self.similarity(target, source))
+            weights /= weights.sum(1, keepdims=True)
+            rows, columns = (words_of_tokens(side, self.tokenizer) for side in (target, source))
+            by_word = rows.T @ weights @ columns + 1e-9
+            found.append(by_word / by_word.sum(1, keepdims=True))
+        return found
+
+    def similarity(self, target: list[int], source: list[int]) -> np.ndarray:
+        """The cosine of each two tokens' embeddings [T, S]."""
+        if self.centred is None:
+            return np.zeros((len(target), len(source)))
+        table, mean = self.centred
+        rows, columns = table[target] - mean, table[source] - mean
+        norms = np.outer(np.linalg.norm(rows, axis=1), np.linalg.norm(columns, axis=1))
+        return rows @ columns.T / norms
+
+    @cached_property
+    def centred(self) -> tuple[np.ndarray, np.ndarray] | None:
+        table = self.engine.embeddings()
+        return None if table is None else (table, table.mean(0))
+
+
+def words_of_tokens(tokens: list[int], tokenizer: Tokenizer) -> np.ndarray:
+    """[tokens, words]: the share of each token that lies in each word of `word_bounds`."""
+    spellings = [tokenizer.spellings[token] for token in tokens]
+    text = b"".join(spellings).decode(errors="replace")
+    # In bytes, since a token may be part of a character.
+    offsets = np.cumsum([0, *(len(char.encode()) for char in text)])
+    starts, ends = offsets[np.array(word_bounds(text), int).reshape(-1, 2)].T
+    edges = np.cumsum([0, *map(len, spellings)])[:, None]
+    overlap = (np.minimum(edges[1:], ends) - np.maximum(edges[:-1], starts)).clip(0)
+    return overlap / overlap.sum(1, keepdims=True).clip(1)
 
 
 def word_looks(

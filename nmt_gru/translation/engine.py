@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from nmt_gru.errors import NmtGruError
-from nmt_gru.model.batch import Tokens, make_batch
+from nmt_gru.model.batch import Batch, Tokens, make_batch
 from nmt_gru.model.folder import Model
 from nmt_gru.model.freezing import frozen
 from nmt_gru.model.hardware import release_memory
@@ -93,24 +93,42 @@ class Engine:
         return beam_search(stepper, constraints, beam, LENGTH_PENALTY)
 
     @torch.inference_mode()
-    def attention(self, source: Tokens, target: Tokens) -> np.ndarray | None:
-        """How much each target token looked at each source token, if the model has attention."""
-        network, batch = self.network, make_batch([source], [target]).to(self.network.device)
-        start = network.encode(batch.source, batch.lengths)
-        alpha = network.decoder.looks_at(network.embed(batch.previous, 1), *start)
-        return None if alpha is None else alpha[0, :-1, :-1].cpu().numpy()  # without the EOS
+    def attention(self, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> list[np.ndarray]:
+        """For each pair, how much each target token attended to each source token [T, S].
+
+        It leaves out EOS, and needs a model with attention.
+        """
+        found = {}
+        for indices, batch in self._batches(sources, targets):
+            start = self.network.encode(batch.source, batch.lengths)
+            alpha = self.network.decode(batch.previous, *start).alpha
+            assert alpha is not None
+            for index, weights in zip(indices, alpha.mean(1).cpu().numpy(), strict=True):
+                found[index] = weights[: len(targets[index]), : len(sources[index])]
+        return [found[index] for index in range(len(sources))]
+
+    def _batches(
+        self, sources: Sequence[Tokens], targets: Sequence[Tokens]
+    ) -> Iterator[tuple[list[int], Batch]]:
+        lengths = [max(map(len, pair)) for pair in zip(sources, targets, strict=True)]
+        for indices in batches_by_length(lengths, BATCH_BEAMS):
+            batch = make_batch([sources[i] for i in indices], [targets[i] for i in indices])
+            yield indices, batch.to(self.network.device)
+
+    def embeddings(self) -> np.ndarray | None:
+        """Each piece's vector [V, E], if one table serves both languages."""
+        tied = self.network.config.tied_embeddings
+        return self.network.G_l.detach().cpu().numpy() if tied else None
 
     @torch.inference_mode()
     def log_probs(self, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> np.ndarray:
         """log p(target | source) of each pair, by teacher forcing, EOS included."""
         totals = np.zeros(len(sources))
-        lengths = [max(map(len, pair)) for pair in zip(sources, targets, strict=True)]
-        for indices in batches_by_length(lengths, BATCH_BEAMS):
-            batch = make_batch([sources[i] for i in indices], [targets[i] for i in indices])
-            *inputs, labels = batch.to(self.network.device)
+        for indices, batch in self._batches(sources, targets):
+            *inputs, labels = batch
             projected = self.network(*inputs)
             chunks = zip(projected.split(SCORED_AT_ONCE), labels.split(SCORED_AT_ONCE), strict=True)
             scores = torch.cat([self.network.log_probs(x).gather(1, y[:, None]) for x, y in chunks])
-            sentence = batch.real.numpy() % len(indices)
+            sentence = batch.real.cpu().numpy() % len(indices)
             totals[indices] = np.bincount(sentence, scores.cpu().numpy().ravel())
         return totals

@@ -8,6 +8,7 @@ class Choice(NamedTuple):
     text: str
     log_prob: float = 0.0
     weight: float = 0.0  # what `log_prob` is divided by, to make a score; 0 for fixed text
+    doubts: tuple[str, ...] = ()
 
     @property
     def score(self) -> float:
@@ -22,11 +23,15 @@ def best_joins(parts: Sequence[Sequence[Choice]], n: int) -> list[Choice]:
     """
     best = [part[0] for part in parts]
     log_prob, weight = sum(c.log_prob for c in best), sum(c.weight for c in best)
+
+    def join(chosen: Sequence[Choice], loss: float) -> Choice:
+        doubts = dict.fromkeys(doubt for choice in chosen for doubt in choice.doubts)
+        return Choice("".join(c.text for c in chosen), log_prob - loss, weight, tuple(doubts))
+
     swaps = [(index, other) for index, part in enumerate(parts) for other in part[1:n]]
     swaps.sort(key=lambda swap: (best[swap[0]].score - swap[1].score) * best[swap[0]].weight)
-    joins = [Choice("".join(choice.text for choice in best), log_prob, weight)]
+    joins = [join(best, 0)]
     for index, other in swaps[: n - 1]:
-        text = "".join(choice.text for choice in (*best[:index], other, *best[index + 1 :]))
         loss = (best[index].score - other.score) * best[index].weight
-        joins.append(Choice(text, log_prob - loss, weight))
+        joins.append(join((*best[:index], other, *best[index + 1 :]), loss))
     return joins

@@ -20,6 +20,9 @@ class Steps(Protocol):
         """Read tokens [B, K]. Return the log-probabilities [B, K, W] of the `watched` tokens, and
         the log-probabilities and ids [B, K, k] of the best others that may follow."""
 
+    def attention(self) -> np.ndarray:
+        """The last step's weight on each source token [B, K, S]. S is 0 without attention."""
+
     def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
         """Keep `sentences` [B'], whose new beams go on from the old ones `parents` [B', K']."""
 
@@ -29,6 +32,7 @@ class Hypothesis(NamedTuple):
     log_prob: float  # with EOS
     penalty: float  # length ** length_penalty
     capped: bool  # ended by its length cap
+    coverage: np.ndarray  # [S]: all the attention that each source token got, padding included
 
     @property
     def score(self) -> float:
@@ -47,6 +51,7 @@ def beam_search(
     best_finished = np.full(B, -np.inf)
     log_probs = np.zeros((B, 1))  # [B, K]; -inf marks an empty beam
     prefixes = np.full((B, 1, 1), BOS)  # [B, K, length]
+    coverage = np.zeros((B, 1, 1), np.float32)  # [B, K, S] from the first step on
 
     while len(sentences):
         length = prefixes.shape[2]  # of a hypothesis that ends now, EOS included
@@ -55,6 +60,7 @@ def beam_search(
         # One more than the beam needs, in case the constraints rule one out.
         offered = model.step(prefixes[:, :, -1], constraints.rules, constraints.watched, beam + 1)
         next_log_probs, next_tokens = constraints.candidates(*offered)
+        coverage = coverage + model.attention()
 
         # Each beam can end in one way only, so 2 * beam candidates leave `beam` that go on.
         row = np.arange(len(sentences))[:, None]
@@ -66,8 +72,9 @@ def beam_search(
         ends = tokens == EOS
         for b, k in np.argwhere((ends & np.isfinite(totals))[:, :beam]).tolist():
             total = float(totals[b, k])
-            prefix = prefixes[b, parents[b, k], 1:].tolist()
-            finished[sentences[b]].append(Hypothesis(prefix, total, penalty, bool(capped[b])))
+            prefix, covered = prefixes[b, parents[b, k], 1:], coverage[b, parents[b, k]]
+            found = Hypothesis(prefix.tolist(), total, penalty, bool(capped[b]), covered.copy())
+            finished[sentences[b]].append(found)
             finished_count[b] += 1
             best_finished[b] = max(best_finished[b], total / penalty)
         totals[ends] = -np.inf
@@ -80,6 +87,7 @@ def beam_search(
         going_on = np.argsort(ends[kept], axis=1, kind="stable")[:, :beam]
         log_probs, tokens, parents = (a[row, going_on] for a in (totals, tokens, parents))
         prefixes = np.concatenate((prefixes[row, parents], tokens[:, :, None]), axis=2)
+        coverage = coverage[row, parents]
         constraints.advance(kept, parents, tokens)
         sentences, finished_count, best_finished = (
             a[kept] for a in (sentences, finished_count, best_finished)

@@ -155,3 +155,16 @@ def test_parts_fit_the_device_and_lose_no_pair(mixed):
     parts = split_for_memory(mixed, pairs, 40)
     assert np.concatenate(parts).tolist() == pairs.tolist()
     assert all(len(part) * (mixed.lengths(part, 1).max() + 1) <= 40 for part in parts)
+
+
+def test_several_processes_clean_as_one_does(tmp_path, monkeypatch):
+    data = write_aligned(tmp_path / "t", [*make_pairs(300), ("", "x"), *make_pairs(20)])
+    monkeypatch.setattr("nmt_gru.corpus.prepare.ROWS_AT_ONCE", 20)
+    monkeypatch.setattr("nmt_gru.cores.count_cores", lambda: 2)
+    manifests = []
+    for alone in (1, 1000):
+        monkeypatch.setattr("nmt_gru.corpus.prepare.CHUNKS_ON_ONE_CORE", alone)
+        out = tmp_path / str(alone)
+        call("prepare", "--data", data, "--src", "en", "--tgt", "fr", "--out", out).succeeded()
+        manifests.append(Corpus(out).manifest)
+    assert manifests[0] == manifests[1] and manifests[0].dropped["blank side"] == 1

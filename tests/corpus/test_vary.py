@@ -9,6 +9,7 @@ from nmt_gru.corpus.batches import Position
 from nmt_gru.corpus.prepare import Preparation, Text
 from nmt_gru.corpus.survey import survey
 from nmt_gru.corpus.vary import Variation
+from nmt_gru.text.lexicon import load_lexicon, save_lexicon
 from nmt_gru.text.placeholders import MASK
 from nmt_gru.text.tokenizer import PLACEHOLDERS
 from tests.support import WORDS, make_pairs, write_aligned
@@ -54,13 +55,6 @@ def test_names_and_numbers_get_the_same_mask_on_both_sides(store):
     assert {token for source in sides[0] for token in source} >= set(PLACEHOLDERS[:16])
 
 
-def test_a_few_batches_get_all_the_tags(store):
-    vary, marks = Variation(store, TrainConfig(variation=1)), set(PLACEHOLDERS[16:])
-    batches = (vary(PAIRS[:20], Position(0, 0, batch))[1] for batch in range(100))
-    counts = [sum(not marks.isdisjoint(target) for target in targets) for targets in batches]
-    assert 75 < counts.count(0) < 95 and min(filter(None, counts)) > 10
-
-
 def test_subword_sampling_changes_the_pieces_and_not_the_text(store):
     plain = Variation(store, TrainConfig(variation=0))(PAIRS, Position(0))
     split = Variation(store, TrainConfig(variation=0, subword_sampling=0.3))(PAIRS, Position(0))
@@ -95,3 +89,12 @@ def test_a_merged_lexicon_knows_both_texts(store):
         merged.companions, other.companions, store.lexicon.companions, strict=True
     ):
         assert {parent[0] for parent in parents} <= set(row)
+
+
+def test_the_lexicon_knows_the_targets_words_and_the_names_that_it_copies(tokenizer, tmp_path):
+    pairs = [("I see Obama in London.", "Je vois Obama à Londres.")] * 30
+    save_lexicon(learnt := survey((text for pair in pairs for text in pair), tokenizer), tmp_path)
+    lexicon = load_lexicon(tmp_path, len(tokenizer))
+    assert lexicon.names == {"Obama"}
+    assert sorted(lexicon.target_words) == ["je", "londres", "obama", "vois", "à"]
+    assert np.array_equal(lexicon.companions, learnt.companions)

@@ -5,8 +5,10 @@ from nmt_gru.document.glossary import load_glossary
 from nmt_gru.document.reader import Reader
 from nmt_gru.text.lexicon import Lexicon
 
-WORDS = """the is a of to and I it EU NATO Paris bridge closed open garden door helps this bill
+WORDS = """the is a of to and I it EU NATO Paris bridge closed open garden door helps
+about chairs need we hope baker rose will his her this bill
 very cold don t know met green table opens today see write or parcel costs euros hello"""
+FRENCH = "le la nous avons nos porte est oublié parapluies"
 
 
 @pytest.fixture
@@ -14,7 +16,7 @@ def reader():
     """Makes a reader with a small English lexicon."""
 
     def make(terms=None, src="en", tgt="fr"):
-        lexicon = Lexicon(WORDS.split(), "é—", True, np.zeros(1), np.zeros((1, 1)))
+        lexicon = Lexicon(WORDS.split(), "é—", True, np.zeros(1), np.zeros((1, 1)), FRENCH.split())
         return Reader(src, tgt, lexicon, terms and load_glossary(terms, src, tgt, "utf-8-sig"))
 
     return make

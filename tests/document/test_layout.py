@@ -11,7 +11,7 @@ def texts(found):
 
 
 def test_a_line_is_split_into_sentences(sentences):
-    text = "Dr. Bill opens it on the 3. The door is green. Is it cold?"
+    text = "Dr. Door opens it on the 3. The door is green. Is it cold?"
     assert texts(sentences(text))[1:] == ["The door is green.", "Is it cold?"]
     assert texts(sentences(text, split=False)) == [text.replace("Dr", "\ufdd0")]
 
@@ -82,3 +82,23 @@ def test_a_line_or_paragraph_past_the_limit_is_refused(sentences):
         sentences("a" * 1_000_001)
     with pytest.raises(NmtGruError, match="1,000,000 characters"):
         list(layout.unwrapped([["a" * 1000] * 1001]))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("See fig. 2 of the bill.", ["See fig. 2 of the bill."]),
+        ("It is cold. 20 chairs help.", ["It is cold.", "20 chairs help."]),
+        ("[Door opens] It is cold.", ["[Door opens]", "It is cold."]),
+        ("|a door|a bridge|", ["a door", "a bridge"]),
+    ],
+)
+def test_where_a_sentence_ends(sentences, echo, text, expected):
+    assert texts(sentences(text)) == expected and echo(text) == text
+
+
+def test_a_sentence_in_the_target_language_is_left_alone(sentences, echo):
+    french = "Nous avons oublié nos  parapluies."
+    assert sentences(french) == [] and echo(french) == french
+    assert texts(sentences("The door is open. La porte est là.")) == ["The door is open."]
+    assert sentences("The door is la porte.") and sentences("porte")

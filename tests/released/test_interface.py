@@ -22,6 +22,7 @@ COMMANDS = {
     "--encoding",
     "train": "--data --src --tgt --out --valid --preset --config --set --minutes --epochs --steps "
     f"--seed --nproc --init-from {RUNNING}",
+    "distill": f"--teacher -i --input -o --output --src --tgt --back --beam {RUNNING}",
     "info": "-m --model --json",
 }
 # The arguments that may be given by position, in order, and then those that need their name.

@@ -2,9 +2,11 @@
 
 import random
 import re
+from itertools import product
 
 import pytest
 
+from nmt_gru.document.facts import without_stray_brackets
 from nmt_gru.text.placeholders import MASK
 from nmt_gru.text.tokenizer import BYTES, EOS, PLACEHOLDERS
 from tests.support import WORDS
@@ -80,3 +82,51 @@ def test_a_paragraph_is_its_sentences(preferring):
     (found,) = translator.n_best(" ".join(sentences), 4)
     assert len({translation.text for translation in found}) == 4
     assert [t.score for t in found] == sorted((t.score for t in found), reverse=True)
+
+
+FACTS = {
+    "It costs €15, or €8 for 2.": ["15 €", "8 €", "2"],
+    "It cost $2.5bn.": ["2,5 milliards $"],
+    "Take .25 mg or 250 mcg at -120 degrees.": ["0,25 mg", "250 mcg", "-120 degrés"],
+    "We walked 12 miles and 1 foot for 450 rupees.": ["12 miles", "1 pied", "450 roupies"],
+    "There are seventy-three or thirteen hundred.": ["73", "1300"],
+}
+
+
+@pytest.mark.parametrize("habit", ["none", "ends at once", "never ends"])
+@pytest.mark.parametrize("beam", [1, 3])
+def test_each_quantity_comes_out_of_any_model(preferring, habit, beam):
+    found = preferring(HABITS[habit]).n_best(FACTS, beam, beam=beam)
+    for translations, quantities in zip(found, FACTS.values(), strict=True):
+        assert translations
+        for translation, quantity in product(translations, quantities):
+            assert quantity in translation.text
+
+
+@pytest.mark.parametrize(
+    ("source", "written", "expected"),
+    [("a b.", "x (y.", "x y."), ("a b.", "x (y).", "x (y)."), ('"a b.', "« x y.", "« x y.")],
+)
+def test_a_bracket_that_the_model_leaves_unpaired_is_dropped(source, written, expected):
+    assert without_stray_brackets(source, written) == expected
+
+
+def test_brackets_stay_paired_and_lists_keep_their_items(preferring):
+    translator = preferring({EOS: 50})
+    found = translator.translate('The door (it is red) is "green" [or one].')
+    assert [found.count(mark) for mark in "()[]«»"] == [1] * 6
+    assert all(found.index(a) < found.index(b) for a, b in ("()", "[]", "«»"))
+    for text, sign in (
+        ("red / green / summer", " / "),
+        ("Red & green", " & "),
+        ("red|one|two", "|"),
+    ):
+        items = translator.translate(text).split(sign)
+        assert len(items) == text.count(sign) + 1 and all(map(str.strip, items))
+
+
+def test_marks_do_not_change_the_words(preferring):
+    translator = preferring({EOS: 3})
+    plain = translator.translate("one red door two.")
+    for text in ("one \x1b[1mred\x1b[0m door two.", "<i>one <b>red</b></i> door two.[12]"):
+        assert re.sub(r"\x1b\[\dm|</?[ib]>|\[12\]", "", translator.translate(text)) == plain

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from nmt_gru.model.batch import make_batch
 from nmt_gru.model.freezing import frozen
 from nmt_gru.model.stepper import Stepper
 from nmt_gru.text.tokenizer import EOS
@@ -56,7 +57,7 @@ def test_beam_one_is_greedy(architecture, seed):
         )
         tokens = [2]
         while len(tokens) <= 8:
-            o, _ = network.decode(torch.tensor([tokens]).T, memory, states)
+            o = network.decode(torch.tensor([tokens]).T, memory, states).o
             best = EOS + int(network.log_probs(network.project(o[-1, 0]))[EOS:].argmax())
             if best == EOS:
                 break
@@ -127,3 +128,14 @@ def test_a_frozen_twin_scores_as_its_network_does(architecture, cell, dtype, tol
     for source, found in zip(SOURCES, results, strict=True):
         forced = log_probs(network, [source] * 5, [h.tokens for h in found])
         assert [h.log_prob for h in found] == pytest.approx(forced.tolist(), abs=tolerance)
+
+
+@torch.no_grad()
+def test_coverage_is_the_sum_of_the_forced_attention():
+    network = random_network("attention", vocab_size=7)
+    for source, found in zip(SOURCES, search(network, [9, 4, 7], 3), strict=True):
+        for hypothesis in found:
+            batch = make_batch([source], [hypothesis.tokens])
+            alpha = network.decode(batch.previous, *network.encode(*batch[:2])).alpha
+            expected = alpha[0].mean(0).sum(0).tolist()
+            assert hypothesis.coverage[: len(expected)] == pytest.approx(expected, abs=1e-4)

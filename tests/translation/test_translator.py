@@ -4,11 +4,13 @@ import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from nmt_gru import NmtGruError, Translator
 from nmt_gru.text.tokenizer import BYTES, EOS
 from nmt_gru.translation.clauses import cut_at_clauses, left_open
+from nmt_gru.translation.doubts import Doubter
 from tests.support import WORDS, make_pairs, toy_translation
 
 
@@ -147,3 +149,35 @@ def test_a_large_job_with_its_short_cuts_reads_like_an_exact_one(trained, monkey
     fast, exact = (Translator.load(trained, exact=e).translate(sources) for e in (False, True))
     assert fast[:300] == fast[300:]
     assert sum(a == b for a, b in zip(fast, exact, strict=True)) > 0.95 * len(sources)
+
+
+def test_a_fact_that_the_model_copies_is_not_hidden_from_it(trained):
+    assert Translator.load(trained).translate("two red") == "rouge deux"
+
+
+def test_marks_follow_their_words(trained_attention):
+    translator = Translator.load(trained_attention)
+    sources = [source.split() for source, _ in make_pairs(60, seed=5)]
+    sources = [words for words in sources if len(set(words)) == len(words) > 2]
+    found = translator.translate(" ".join((f"<b>{w[0]}</b>", *w[1:])) for w in sources)
+    right = [
+        f"<b>{WORDS[words[0]]}</b>" in text for words, text in zip(sources, found, strict=True)
+    ]
+    assert sum(right) > 0.7 * len(right) > 5  # the toy language puts the first word last
+
+
+def test_doubts_name_their_reason(trained, preferring, tokenizer):
+    (sure,) = Translator.load(trained).n_best("red door", 1)[0]
+    assert sure.doubts == ()
+    (lost,) = preferring().n_best("red door", 1)[0]
+    assert "low score" in lost.doubts
+    (babble,) = preferring({BYTES[ord("q")]: 50}).n_best("red door", 1)[0]
+    assert any(doubt.startswith("perhaps no word: q") for doubt in babble.doubts)
+
+
+def test_a_word_without_attention_is_doubted(tokenizer, lexicon):
+    doubter = Doubter(tokenizer, lexicon)
+    doubter.small_words = set()
+    (source,) = tokenizer.encode(["red door summer"])
+    assert doubter.uncovered(source, np.array([1, 0.01, 1, 0])) == ["door"]
+    assert doubter.uncovered(source, np.ones(4)) == doubter.uncovered(source, np.ones(0)) == []

@@ -1,0 +1,52 @@
+"""Sharing Python work among the cores."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+MAX_PROCESSES = 16  # one reader cannot feed more
+
+
+def count_cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def map_in_processes(
+    work: Callable[[Task], Result], tasks: Iterable[Task], alone: int
+) -> Iterator[Result]:
+    """As `map`, with only a few tasks in memory. The first `alone` are done here, so that a small
+    job starts no process."""
+    tasks, processes = iter(tasks), min(count_cores(), MAX_PROCESSES)
+    yield from map(work, islice(tasks, alone if processes > 1 else None))
+    if not (following := list(islice(tasks, 1))):
+        return
+    context = multiprocessing.get_context("spawn")  # a fork would share our locks
+    with ProcessPoolExecutor(processes, context, initializer=_follow_parent) as pool:
+        waiting: deque[Future[Result]] = deque()
+        for task in chain(following, tasks):
+            waiting.append(pool.submit(work, task))
+            if len(waiting) > 2 * processes:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

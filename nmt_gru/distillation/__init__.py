@@ -1,0 +1,1 @@
+"""Making training pairs out of plain text, with a teacher model."""

@@ -1,0 +1,59 @@
+"""Short reasons to check a translation. The limits were tuned with `en-fr`, on validation text."""
+
+import numpy as np
+
+from nmt_gru.document.sentence import Sentence
+from nmt_gru.text.lexicon import WORD, Lexicon
+from nmt_gru.text.tokenizer import Tokenizer
+from nmt_gru.translation.search import Hypothesis
+
+LOW_SCORE = -0.8
+LEAST_COVERAGE = 0.25  # of one target token's attention, for each token of a source word
+SMALL_WORDS = 100  # the commonest words often have no counterpart
+SHOWN_WORDS = 4
+
+
+class Doubter:
+    def __init__(self, tokenizer: Tokenizer, lexicon: Lexicon) -> None:
+        self.tokenizer, self.lexicon = tokenizer, lexicon
+        self.small_words = {word.lower() for word in lexicon.words[:SMALL_WORDS]}
+
+    def doubts(
+        self, sentence: Sentence, source: list[int], hypothesis: Hypothesis, text: str
+    ) -> tuple[str, ...]:
+        """`source` is the clause of `sentence` that `hypothesis` translates, as `text`."""
+        doubts = []
+        if hypothesis.capped:
+            doubts.append("cut short")
+        if hypothesis.score < LOW_SCORE:
+            doubts.append("low score")
+        if words := self.uncovered(source, hypothesis.coverage):
+            doubts.append("perhaps left out: " + ", ".join(words[:SHOWN_WORDS]))
+        if words := self.invented(sentence.text, text):
+            doubts.append("perhaps no word: " + ", ".join(words[:SHOWN_WORDS]))
+        return tuple(doubts)
+
+    def uncovered(self, source: list[int], coverage: np.ndarray) -> list[str]:
+        """Source words that the translation hardly attended to."""
+        if not len(coverage) or coverage[: len(source)].min() >= LEAST_COVERAGE:
+            return []
+        spellings = self.tokenizer.spellings
+        starts = [
+            i for i, token in enumerate(source) if i == 0 or not spellings[token][:1].isalpha()
+        ]
+        words = []
+        for start, end in zip(starts, (*starts[1:], len(source)), strict=True):
+            if coverage[start:end].mean() < LEAST_COVERAGE:
+                word = self.tokenizer.decode(source[start:end])
+                if len(word) > 2 and word.isalpha() and word.lower() not in self.small_words:
+                    words.append(word)
+        return words
+
+    def invented(self, source: str, translation: str) -> list[str]:
+        """Words that are in neither the training text nor the source."""
+        known = self.lexicon.target_ranks
+        # In a script without spaces or case, a run of letters is a phrase, and nearly always new.
+        words = (word for word in WORD.findall(translation) if word.lower() != word.upper())
+        return [
+            w for w in words if known and w.lower() not in known and w.lower() not in source.lower()
+        ]

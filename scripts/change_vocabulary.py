@@ -1,0 +1,56 @@
+"""Give a model the vocabulary of a prepared corpus, so that `train --init-from` can go on with it.
+
+A piece that the model lacks starts from the old pieces that spell it.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+import typer
+
+from nmt_gru.corpus.store import Corpus
+from nmt_gru.model.folder import CARD, Model, find_model, load_model, save_model
+from nmt_gru.model.seq2seq import Seq2Seq
+from nmt_gru.text.placeholders import MASKS
+from nmt_gru.text.tokenizer import BYTES, Tokenizer
+
+FIRST_SHARE = 0.5  # the decoder chose a word by its first piece, so that one counts most
+LOWER_BIAS = 2.5  # a long piece is rarer than its first part was
+
+
+def old_pieces(old: Tokenizer, new: Tokenizer) -> list[list[int]]:
+    """How `old` spells each piece of `new`. The reserved ids are the same in both."""
+    # After a mask, no space is added, and the mask's own two tokens are easy to drop.
+    texts = [MASKS[0] + piece.decode() for piece in new.spellings[BYTES.stop :]]
+    return [[token] for token in range(BYTES.stop)] + [row[2:] for row in old.encode(texts)]
+
+
+def with_vocabulary(model: Model, corpus: Corpus) -> Model:
+    spelt, weights = old_pieces(model.tokenizer, corpus.tokenizer), model.network.state_dict()
+
+    def blend(rows: torch.Tensor) -> torch.Tensor:
+        if len(rows) == 1:
+            return rows[0]
+        mean = FIRST_SHARE * rows[0] + (1 - FIRST_SHARE) * rows[1:].mean(0)
+        return mean * rows.norm(dim=1).mean() / mean.norm()
+
+    for name, table in weights.items():
+        if name.startswith("embeddings"):
+            weights[name] = torch.stack([blend(table[pieces]) for pieces in spelt])
+    bias = weights["output_bias"]
+    weights["output_bias"] = torch.stack([bias[p[0]] - LOWER_BIAS * (len(p) > 1) for p in spelt])
+    network = Seq2Seq(model.network.config, len(corpus.tokenizer))
+    network.load_state_dict(weights)
+    return replace(
+        model, network=network, tokenizer=corpus.tokenizer, lexicon=corpus.lexicon, bookmark=None
+    )
+
+
+def main(model: str, corpus: Path, out: Path) -> None:
+    card = (find_model(model) / CARD).read_text(encoding="utf-8")
+    save_model(with_vocabulary(load_model(model), Corpus(corpus)), out, card)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,45 @@
+import random
+
+import pytest
+from babel.units import format_unit
+
+from nmt_gru.text.quantities import same_quantities
+from nmt_gru.text.units import UNITS
+
+
+@pytest.mark.parametrize(
+    ("english", "french", "same"),
+    [
+        ("It is 12 miles away.", "C'est à 12 miles.", True),
+        ("It is 12 miles away.", "C'est à 12 kilomètres.", False),
+        ("It is 12 miles away.", "C'est à 19 km.", False),
+        ("12 miles or 5 miles", "12 miles ou 5 km", False),
+        ("Take 250 mcg.", "Prenez 250 microgrammes.", True),
+        ("Take 250 mcg.", "Prenez 250 mg.", False),
+        ("It cost $2.5bn.", "Il a coûté 2,5 milliards de dollars.", True),
+        ("It cost $2.5bn.", "Il a coûté 2,5 millions de dollars.", False),
+        ("It cost $2.5bn.", "Il a coûté 2,5 milliards d'euros.", False),
+        ("From $5 to $10.", "De 5 à 10 dollars.", True),
+        ("It weighs 3 pounds and costs £18.", "Il pèse 3 livres et coûte 18 livres.", True),
+        ("She is nineteen.", "Elle a 19 ans.", True),
+        ("She is nineteen.", "Elle a neuf ans.", False),
+        ("seventy-three of thirteen hundred", "soixante-treize sur mille trois cents", True),
+        ("One of hundreds came first.", "Quelqu'un est arrivé en tête.", True),
+        ("2 and 2", "2", False),
+        ("Some came.", "12 sont venus.", False),
+    ],
+)
+def test_whether_two_sentences_state_the_same_quantities(english, french, same):
+    assert same_quantities(english, french, "en", "fr") == same
+
+
+@pytest.mark.parametrize("language", ["fr", "de", "es"])
+def test_each_unit_as_cldr_writes_it_is_itself_and_no_other(language):
+    rng = random.Random(0)
+    for unit in UNITS:
+        count = rng.randrange(2, 99)
+        english = format_unit(count, unit, locale="en")
+        other = rng.choice([u for u in UNITS if u.split("-")[0] != unit.split("-")[0]])
+        for wanted in (unit, other):
+            target = format_unit(count, wanted, locale=language)
+            assert same_quantities(english, target, "en", language) == (wanted == unit), target
