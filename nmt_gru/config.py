@@ -19,6 +19,7 @@ PRESETS = Path(__file__).parent / "presets"
 DEFAULT_PRESET = "cho-small"
 BUDGETS = ("train.minutes", "train.epochs", "train.steps")
 MAX_VOCABULARY = 65_536  # tokens are stored in 16 bits
+MAX_SIZE, MAX_LAYERS = 16_384, 64
 MAX_CLAUSE_TOKENS = 150  # the work of a search grows with the square of the length
 
 Changes = dict[str, Any]  # {"section.key": value}
@@ -39,13 +40,13 @@ class DataConfig:
 class ModelConfig:
     architecture: Literal["cho", "attention"] = "cho"
     cell: Literal["gru", "gru-torch", "lstm", "rnn"] = "gru"
-    embedding_size: int = number(256, 1)
-    encoder_size: int = number(256, 1)
-    decoder_size: int = number(256, 1)
-    context_size: int = number(256, 1)
-    maxout_size: int = number(256, 1)
-    encoder_layers: int = number(1, 1)
-    decoder_layers: int = number(1, 1)
+    embedding_size: int = number(256, 1, MAX_SIZE)
+    encoder_size: int = number(256, 1, MAX_SIZE)
+    decoder_size: int = number(256, 1, MAX_SIZE)
+    context_size: int = number(256, 1, MAX_SIZE)
+    maxout_size: int = number(256, 1, MAX_SIZE)
+    encoder_layers: int = number(1, 1, MAX_LAYERS)
+    decoder_layers: int = number(1, 1, MAX_LAYERS)
     heads: int = number(4, 1)
     bidirectional: bool = True
     layer_norm: bool = True
@@ -67,6 +68,7 @@ class TrainConfig:
     warmup_steps: int = number(100, 0)
     decay: float = number(0.7, 0, 1)
     weight_decay: float = number(0.0, 0)
+    anchor: float | None = number(None, 0, 1)
     clip_norm: float = number(1.0, 0)
     label_smoothing: float = number(0.1, 0, 0.9)
     dropout: float | None = number(None, 0, 0.9)
@@ -180,7 +182,7 @@ def read_config(path: Path) -> tuple[str | None, Changes]:
     """The preset that a TOML file names, if any, and its changes to it."""
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise NmtGruError(f"{path} is not valid UTF-8 TOML: {error}.") from None
     preset = table.pop("preset", None)
     changes: Changes = {}
@@ -189,7 +191,10 @@ def read_config(path: Path) -> tuple[str | None, Changes]:
             changes |= {f"{name}.{key}": value for key, value in section.items()}
         else:
             changes[name] = section
-    return preset, {key: checked(key, value) for key, value in changes.items()}
+    try:
+        return preset, {key: checked(key, value) for key, value in changes.items()}
+    except NmtGruError as error:
+        raise NmtGruError(f"{path}: {error}") from None
 
 
 def load_preset(name: str) -> Config:

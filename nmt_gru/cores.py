@@ -50,3 +50,8 @@ def _follow_parent() -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+
+
+def in_chunks(items: Iterable[Task], size: int) -> Iterator[list[Task]]:
+    stream = iter(items)
+    return iter(lambda: list(islice(stream, size)), [])

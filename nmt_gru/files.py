@@ -1,6 +1,7 @@
 """Writing files so that a crash leaves the old one or the new one, and versioned manifests."""
 
 import errno
+import hashlib
 import json
 import logging
 import os
@@ -18,6 +19,11 @@ log = logging.getLogger(__name__)
 
 LOCK = ".lock"
 LEASE_SECONDS = 30.0
+
+
+def user_path(name: str | Path) -> Path:
+    """With ~ expanded. `Path.expanduser` would raise for an unknown user."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
 @contextmanager
@@ -105,13 +111,21 @@ def _holding(path: Path, guarded: Path) -> Iterator[None]:
         lock.release()
 
 
-def check_own_folder(folder: Path, names: Collection[str], marks: Collection[str]) -> None:
-    """Refuse to write `names` over a user's files. One of `marks` shows that a folder is ours."""
-    clashes = [name for name in names if (folder / name).exists()]
-    if clashes and not any((folder / mark).exists() for mark in marks):
-        raise NmtGruError(
-            f"{folder} holds {clashes[0]}, which would be overwritten. Choose another --out."
-        )
+def is_manifest(path: Path, key: str) -> bool:
+    """Whether a file is one of our manifests, of the kind that has `key`."""
+    try:
+        return {"format_version", key} <= json.loads(path.read_bytes()).keys()
+    except (OSError, ValueError, AttributeError, RecursionError):
+        return False
+
+
+def check_free(folder: Path, names: Collection[str]) -> None:
+    """Refuse to write `names` in a folder that is not ours, if the user has any of them there."""
+    for name in names:
+        if os.path.lexists(folder / name):
+            raise NmtGruError(
+                f"{folder} holds {name}, which would be overwritten. Choose another --out."
+            )
 
 
 def write_manifest(path: Path, version: int, fields: dict[str, Any]) -> None:
@@ -124,11 +138,16 @@ def read_manifest(path: Path, version: int) -> dict[str, Any]:
     try:
         fields = json.loads(path.read_text(encoding="utf-8-sig"))
         newer = fields.pop("format_version") > version
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise damaged(path, error) from None
     if newer:
         raise NmtGruError(f"{path} was written by a newer nmt-gru. Upgrade to open it.")
     return fields
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def damaged(path: Path, cause: BaseException | str) -> NmtGruError:

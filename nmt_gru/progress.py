@@ -3,7 +3,10 @@
 import logging
 import sys
 import time
+from contextlib import suppress
 from typing import Self
+
+from nmt_gru.text.output import printable
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +20,7 @@ class Progress:
         self.task = task
         self.last_line = time.monotonic()
         self.bar = None
-        if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
+        if sys.stderr and sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
             from rich import console, progress
 
             self.bar = progress.Progress(
@@ -33,7 +36,7 @@ class Progress:
 
     def update(self, done: float, status: str) -> None:
         if self.bar:
-            self.bar.update(self.row, completed=done, status=status)
+            self.bar.update(self.row, completed=done, status=printable(status))
         elif time.monotonic() - self.last_line >= SECONDS_BETWEEN_LINES:
             self.last_line = time.monotonic()
             log.info("%s: %s", self.task, status)
@@ -45,4 +48,5 @@ class Progress:
 
     def __exit__(self, *_: object) -> None:
         if self.bar:
-            self.bar.stop()
+            with suppress(OSError):  # the terminal may have closed
+                self.bar.stop()

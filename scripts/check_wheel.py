@@ -40,7 +40,7 @@ def build_wheel(folder: Path) -> Path:
     source = folder / "source"
     for name in ("nmt_gru", "checkpoints"):
         shutil.copytree(ROOT / name, source / name)
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", source, cwd=folder)
     shutil.rmtree(source)

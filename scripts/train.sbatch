@@ -20,7 +20,11 @@ out_of_time=
 trap 'out_of_time=yes; scancel --signal=TERM "$SLURM_JOB_ID"' USR1
 
 first_node=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
-srun torchrun --nnodes "$SLURM_NNODES" --nproc-per-node "${SLURM_GPUS_ON_NODE:-1}" \
+# torchrun would kill a rank that is still saving after 30 seconds.
+export TORCH_ELASTIC_SHUTDOWN_TIMEOUT=${TORCH_ELASTIC_SHUTDOWN_TIMEOUT:-150}
+# Slurm 22.05 to 23.11 does not pass the job's --cpus-per-task on to srun.
+srun --cpus-per-task "${SLURM_CPUS_PER_TASK:-1}" \
+    torchrun --nnodes "$SLURM_NNODES" --nproc-per-node "${SLURM_GPUS_ON_NODE:-1}" \
     --rdzv-backend c10d --rdzv-id "$SLURM_JOB_ID" --rdzv-endpoint "$first_node:${PORT:-29400}" \
     scripts/train.py "$@" &
 wait $!

@@ -54,6 +54,7 @@ def test_the_slurm_script_requeues_only_when_time_runs_out(tmp_path, out_of_time
     work = 'until [[ -e $LOG.stop ]]; do sleep 0.05; done; sleep 0.2; echo saved >> "$LOG"; exit 3'
     env = stand_ins(tmp_path, srun=work, scancel='touch "$LOG.stop"', scontrol="echo a; echo b")
     env |= {"SLURM_JOB_ID": "7", "SLURM_NNODES": "2", "SLURM_JOB_NODELIST": "[a-b]"}
+    env["SLURM_CPUS_PER_TASK"] = "16"
     log = Path(env["LOG"])
     command = ["bash", ROOT / "scripts" / "train.sbatch", "--out", "RUN"]
     with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as job:
@@ -64,6 +65,7 @@ def test_the_slurm_script_requeues_only_when_time_runs_out(tmp_path, out_of_time
         else:
             log.with_suffix(".stop").touch()
     _, srun, *rest = log.read_text().splitlines()
+    assert srun.startswith("srun --cpus-per-task 16 torchrun")
     assert srun.endswith("--rdzv-endpoint a:29400 scripts/train.py --out RUN")
     if out_of_time:
         assert (job.returncode, rest) == (

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from nmt_gru.errors import NmtGruError
+from nmt_gru.signals import ending_signals, handling
+from nmt_gru.text.output import printable
 
 log = logging.getLogger("nmt_gru")
 
@@ -15,12 +17,23 @@ log = logging.getLogger("nmt_gru")
 class StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         label = f"{record.levelname.title()}: " if record.levelno > logging.INFO else ""
-        # A message may quote a user's text, which must not steer the terminal.
-        text = "".join(
-            char if char.isprintable() or char.isspace() else ascii(char)[1:-1]
-            for char in record.getMessage()
-        )
-        print(label + text, file=sys.stderr, flush=True)  # a progress bar replaces sys.stderr
+        try:
+            if sys.stderr:  # which a progress bar replaces
+                print(label + printable(record.getMessage()), file=sys.stderr, flush=True)
+        except OSError:  # nobody reads the log any more, which is no reason to stop the work
+            _discard(2)
+
+
+class ClosedOutput(io.TextIOBase):
+    """For a command that was started without standard output. Python would drop its results."""
+
+    def write(self, text: str) -> int:
+        raise NmtGruError("Standard output is closed, so the result has nowhere to go.")
+
+
+def _discard(descriptor: int) -> None:
+    """Or Python would fail again as it flushes the stream at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def describe(error: NmtGruError | OSError) -> str:
@@ -31,17 +44,20 @@ def describe(error: NmtGruError | OSError) -> str:
 
 @contextmanager
 def console() -> Iterator[None]:
+    sys.stdout = sys.stdout or ClosedOutput()
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     log.handlers, log.propagate = [StderrHandler()], False
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     try:
         try:
-            yield
+            # An orderly exit removes the scratch files.
+            with handling(ending_signals(), lambda number: sys.exit(128 + number)):
+                yield
         finally:
             sys.stdout.flush()
-    except BrokenPipeError:  # as after `| head -1`; Python would complain again as it exits
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # as after `| head -1`
+        _discard(1)
         sys.exit(0)
     except (NmtGruError, OSError) as error:
         log.error("%s", describe(error))

@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from nmt_gru.cli import options
 from nmt_gru.model.shipped import DEFAULT_MODEL, shipped_models
+from nmt_gru.text.output import printable
 
 
 def info(model: options.Model = None, as_json: options.Json = False) -> None:
@@ -31,4 +32,4 @@ def info(model: options.Model = None, as_json: options.Json = False) -> None:
 def _shown(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(value)
-    return f"{value:,}" if type(value) is int else str(value)
+    return f"{value:,}" if type(value) is int else printable(str(value))

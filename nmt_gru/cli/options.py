@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from nmt_gru.errors import NmtGruError
+from nmt_gru.files import user_path
 from nmt_gru.model.shipped import DEFAULT_MODEL
 from nmt_gru.text.languages import language_code
-from nmt_gru.text.lines import check_encoding
+from nmt_gru.text.lines import ENCODING, check_encoding, open_bytes
 
 if TYPE_CHECKING:
     from nmt_gru.translation.translator import Translator
@@ -16,7 +18,8 @@ if TYPE_CHECKING:
 MODEL_HELP = "A shipped model's name, a model folder, a run folder or a Hub repository."
 DATA_HELP = (
     "A Hugging Face id or a folder laid out like one, the prefix of two line-aligned files, "
-    "a table (.tsv, .csv, .jsonl, .parquet) or a prepared folder."
+    "a table (.tsv, .csv, .xlsx, .jsonl, .parquet), a translation memory (.tmx, .xliff, .po) "
+    "or a prepared folder."
 )
 
 
@@ -41,7 +44,10 @@ Tgt = Annotated[str, language_option("The target language, such as fr.")]
 Split = Annotated[str, Option(metavar="NAME", help="Which split, if the data has several.")]
 Beam = Annotated[int, Option(min=1, max=200, metavar="N", help="Beam width; 1 is greedy.")]
 Glossary = Annotated[
-    Path | None, Option(metavar="FILE", help="A TSV or CSV of source terms and their targets.")
+    Path | None, Option(metavar="FILE", help="A table of source terms and their targets.")
+]
+GlossaryEncoding = Annotated[
+    str | None, Option(metavar="NAME", help="The glossary's encoding. [default: --encoding]")
 ]
 NoSplit = Annotated[bool, Option("--no-split", help="Take each line as one sentence.")]
 Exact = Annotated[
@@ -55,6 +61,20 @@ Threads = Annotated[
 Encoding = Annotated[
     str, Option(metavar="NAME", callback=check_encoding, help="The encoding of the text files.")
 ]
+
+
+def glossary_encoding(glossary: Path | None, named: str | None, of_text: str) -> str:
+    """That of the text, unless it has been named. But any bytes are valid cp1252, so a glossary
+    in UTF-8 beside such a text would be garbled without an error."""
+    if glossary and not named and of_text != ENCODING and user_path(glossary).is_file():
+        with open_bytes(user_path(glossary)) as file:
+            head = file.read(1 << 20)
+        if not head.isascii() and "\ufffd" not in head.decode(errors="replace")[:-1]:
+            raise NmtGruError(
+                f"{glossary} looks like UTF-8, and the text is {of_text}. "
+                "Name the glossary's encoding with --glossary-encoding."
+            )
+    return named or of_text
 
 
 def load_translator(

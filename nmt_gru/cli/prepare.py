@@ -36,6 +36,7 @@ def prepare(
 
     from nmt_gru.config import Config
     from nmt_gru.corpus.prepare import Preparation, Text
+    from nmt_gru.corpus.store import check_overwritable
     from nmt_gru.files import locked
 
     if vocab_size is not None and tokenizer:
@@ -48,5 +49,6 @@ def prepare(
 
         vocabulary = load_model(tokenizer).tokenizer
     preparation = Preparation(text, config.data, out, config.train.seed)
+    check_overwritable(out)  # before the lock leaves its file there
     with locked(out):
         preparation.run(vocabulary)

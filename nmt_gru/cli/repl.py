@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from nmt_gru.cli import options
 from nmt_gru.cli.console import describe
 from nmt_gru.errors import NmtGruError
-from nmt_gru.text.streams import line_groups
+from nmt_gru.text.output import for_terminal
+from nmt_gru.text.streams import standard_input
 
 if TYPE_CHECKING:
     from nmt_gru.translation.translator import Translator
@@ -33,24 +34,26 @@ COMMANDS = {
 def repl(
     model: options.Model = None,
     glossary: options.Glossary = None,
+    glossary_encoding: options.GlossaryEncoding = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Translate line by line as you type."""
     load = partial(options.load_translator, device=device, threads=threads)
-    conversation = Conversation(load, model, glossary, encoding)
-    if sys.stdin.isatty():
+    encoding_of = partial(options.glossary_encoding, named=glossary_encoding, of_text=encoding)
+    conversation = Conversation(load, model, glossary, encoding_of)
+    if sys.stdin and sys.stdin.isatty():
         log.info("Type a sentence, or /help. Ctrl-D leaves.")
         lines = _typed_lines(conversation.prompt)
     else:
-        groups = line_groups(sys.stdin.buffer, "The input", encoding)
-        lines = (line for group in groups for line in group)
+        lines = (line.removesuffix("\r") for group in standard_input(encoding) for line in group)
     for line in lines:
         if line.strip() == "/quit":
             return
         try:
-            print(conversation.answer(line), end="", flush=True)
+            answer = conversation.answer(line)
+            print(for_terminal(answer) if sys.stdout.isatty() else answer, end="", flush=True)
             if conversation.doubts:
                 log.info("  (Check it: %s.)", "; ".join(conversation.doubts))
         except BrokenPipeError:
@@ -67,15 +70,15 @@ class Conversation:
         load: Callable[[str | None], "Translator"],
         model: str | None,
         glossary: Path | None,
-        encoding: str,
+        encoding_of: Callable[[Path | None], str],
     ) -> None:
-        self.load, self.encoding = load, encoding
+        self.load, self.encoding_of = load, encoding_of
         self.beam, self.n_best, self.last = 5, 1, ""
         self.use(load(model), glossary)
 
     def use(self, translator: "Translator", glossary: Path | None) -> None:
         """Change both, or after a mistake neither."""
-        self.translator = translator.with_glossary(glossary, encoding=self.encoding)
+        self.translator = translator.with_glossary(glossary, encoding=self.encoding_of(glossary))
         self.glossary = glossary
 
     def prompt(self) -> str:

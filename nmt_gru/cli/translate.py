@@ -2,13 +2,12 @@
 
 import json
 import logging
-import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -16,7 +15,8 @@ from nmt_gru.cli import options
 from nmt_gru.errors import NmtGruError
 from nmt_gru.progress import Progress
 from nmt_gru.text.lines import open_bytes
-from nmt_gru.text.streams import line_groups
+from nmt_gru.text.output import for_terminal, open_output
+from nmt_gru.text.streams import line_groups, standard_input
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +51,7 @@ def translate(
         bool, Option("--unwrap", help="Join the lines of each hard-wrapped paragraph into one.")
     ] = False,
     glossary: options.Glossary = None,
+    glossary_encoding: options.GlossaryEncoding = None,
     exact: options.Exact = False,
     device: options.Device = "auto",
     threads: options.Threads = None,
@@ -66,32 +67,35 @@ def translate(
         elif input_file and str(input_file) != "-":
             groups = _file_groups(input_file, encoding)
         else:
-            groups = line_groups(sys.stdin.buffer, "The input", encoding)
+            groups = standard_input(encoding)
         if unwrap:
             from nmt_gru.document.layout import unwrapped
 
             groups = unwrapped(groups)
-        out = stack.enter_context(_output(output_file))
+        out = stack.enter_context(open_output(output_file))
         translator = options.load_translator(model, device, threads, exact)
-        translator = translator.with_glossary(glossary, encoding=encoding)
+        terms_encoding = options.glossary_encoding(glossary, glossary_encoding, encoding)
+        translator = translator.with_glossary(glossary, encoding=terms_encoding)
         # A bar would get in the way of someone who is typing, or reading the output.
-        quiet = out.isatty() or not (input_file or output_file)
+        to_terminal = out.isatty()
+        quiet = to_terminal or not (input_file or output_file)
         progress = None if quiet else stack.enter_context(Progress("Translating"))
 
         number = doubtful = 0
         for lines in groups:
+            endings = ["\r\n" if line.endswith("\r") else "\n" for line in lines]
+            lines = [line.removesuffix("\r") for line in lines]
             results = translator.n_best(lines, n_best, beam=beam, split=not no_split)
-            for line, found in zip(lines, results, strict=True):
+            for line, ending, found in zip(lines, endings, results, strict=True):
                 number += 1
                 doubtful += bool(found[0].doubts)
                 if form is Format.jsonl:
-                    out.write(
-                        _json_line({"source": line, "translations": list(map(asdict, found))})
-                    )
+                    text = _json_line({"source": line, "translations": list(map(asdict, found))})
                 elif n_best > 1:
-                    out.writelines(f"{number}\t{t.score:.4f}\t{t.text}\n" for t in found)
+                    text = "".join(f"{number}\t{t.score:.4f}\t{t.text}{ending}" for t in found)
                 else:
-                    out.write(found[0].text + "\n")
+                    text = found[0].text + ending
+                out.write(for_terminal(text) if to_terminal else text)
             out.flush()
             if progress:
                 progress.update(number, f"{number:,} lines")
@@ -101,26 +105,11 @@ def translate(
 
 
 def _json_line(record: object) -> str:
-    """Readable, but with the characters escaped that some readers take for the end of a line."""
-    escapes = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+    """Readable, but with the characters escaped that may end a line or steer a terminal."""
+    escapes = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}
     return json.dumps(record, ensure_ascii=False).translate(escapes) + "\n"
 
 
 def _file_groups(path: Path, encoding: str) -> Iterator[list[str]]:
     with open_bytes(path) as file:
         yield from line_groups(file, path, encoding)
-
-
-@contextmanager
-def _output(path: Path | None) -> Iterator[TextIO]:
-    from nmt_gru.files import replacing
-
-    if path is None or str(path) in ("-", "/dev/stdout"):
-        yield sys.stdout
-        return
-    with ExitStack() as stack:
-        target = path
-        if path.is_file() or not path.exists():  # a device or a pipe cannot be replaced
-            target = stack.enter_context(replacing(path.resolve()))
-        file = stack.enter_context(target.open("w", encoding="utf-8", errors="backslashreplace"))
-        yield file

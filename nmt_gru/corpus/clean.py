@@ -4,7 +4,7 @@ import hashlib
 import re
 from array import array
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +13,15 @@ from nmt_gru.config import DataConfig
 from nmt_gru.text.normalize import normalize, normalize_source
 
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+_PROCESSED = re.compile(r"&(?:apos|quot|amp|#[0-9]+);|@@ |@-@|▁|\w \.[\t\n]|\w , ")
+SAMPLED = 3  # one pair in so many is searched for that
 
 
 class Cleaned(NamedTuple):
     text: bytes  # a line for each pair that was kept, with a tab between its sides
-    fingerprints: array
+    fingerprints: array  # two for each pair: its own, and its source's
     dropped: Counter[str]
+    processed: int  # pairs that look tokenised or escaped
 
 
 def clean(pairs: list[tuple[str, str]], config: DataConfig) -> Cleaned:
@@ -29,9 +32,10 @@ def clean(pairs: list[tuple[str, str]], config: DataConfig) -> Cleaned:
             dropped[reason] += 1
             continue
         source = normalize_source(source)
-        fingerprints.append(fingerprint(source, target))
+        fingerprints.extend((fingerprint(source, target), fingerprint(source)))
         lines.append(f"{source}\t{target}\n")
-    return Cleaned("".join(lines).encode(), fingerprints, dropped)
+    processed = sum(bool(_PROCESSED.search(line)) for line in lines[::SAMPLED]) * SAMPLED
+    return Cleaned("".join(lines).encode(), fingerprints, dropped, processed)
 
 
 def describe_dropped(dropped: Mapping[str, int]) -> str:
@@ -60,18 +64,22 @@ def _ratio(a: str | bytes, b: str | bytes) -> float:
     return max(ratio, 1 / ratio)
 
 
-def fingerprint(source: str, target: str) -> int:
+def fingerprint(source: str, target: str = "") -> int:
     """64 bits stand for a pair. Among 40 million, the odds of any collision are 1 in 20,000."""
     return int.from_bytes(hashlib.blake2b(f"{source}\t{target}".encode(), digest_size=8).digest())
 
 
-def find_repeats(fingerprints: np.ndarray, validation: np.ndarray) -> dict[str, np.ndarray]:
-    """Masks of the pairs that are also validation pairs, and of the rest that occurred before."""
+def find_duplicates(fingerprints: np.ndarray) -> np.ndarray:
+    """A mask of those that occurred before."""
     order = np.argsort(fingerprints, kind="stable")
-    ordered = fingerprints[order]
-    leaked, duplicate = np.zeros((2, len(order)), bool)
-    starts, stops = (np.searchsorted(ordered, validation, side) for side in ("left", "right"))
-    for start, stop in zip(starts, stops, strict=True):
-        leaked[order[start:stop]] = True
+    ordered, duplicate = fingerprints[order], np.zeros(len(order), bool)
     duplicate[order[1:]] = ordered[1:] == ordered[:-1]
-    return {"also in validation": leaked, "duplicate": duplicate & ~leaked}
+    return duplicate
+
+
+def among(fingerprints: np.ndarray, wanted: Iterable[int]) -> np.ndarray:
+    """As `np.isin`, which would sort all the fingerprints again."""
+    known = np.unique(np.fromiter(wanted, np.uint64))
+    if not len(known):
+        return np.zeros(len(fingerprints), bool)
+    return known[np.searchsorted(known[:-1], fingerprints)] == fingerprints

@@ -1,7 +1,7 @@
 """From DATA to a prepared corpus.
 
 The sources are read once. The tokeniser must see a sample of all of them before any pair can be
-tokenised, so the clean text waits in a spool file. Memory holds one 64-bit fingerprint and a few
+tokenised, so the clean text waits in a spool file. Memory holds two 64-bit fingerprints and a few
 flags for each pair, and never an object.
 """
 
@@ -9,30 +9,31 @@ import logging
 import math
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nmt_gru.config import DataConfig
-from nmt_gru.cores import map_in_processes
+from nmt_gru.cores import in_chunks, map_in_processes
 from nmt_gru.corpus import store
-from nmt_gru.corpus.clean import clean, describe_dropped, find_repeats, fingerprint
+from nmt_gru.corpus.clean import among, clean, describe_dropped, find_duplicates, fingerprint
 from nmt_gru.corpus.encode import CorpusEncoder
-from nmt_gru.corpus.records import ROWS_AT_ONCE, Pair, in_chunks
-from nmt_gru.corpus.sources import Source, open_source
+from nmt_gru.corpus.source import Source
+from nmt_gru.corpus.sources import open_source
 from nmt_gru.corpus.survey import survey
 from nmt_gru.errors import NmtGruError
-from nmt_gru.files import check_own_folder, remove_partials
+from nmt_gru.files import remove_partials
 from nmt_gru.progress import Progress
-from nmt_gru.text.lexicon import LEXICON
+from nmt_gru.tables.columns import Pair
+from nmt_gru.tables.records import ROWS_AT_ONCE
 from nmt_gru.text.lines import ENCODING
 from nmt_gru.text.normalize import normalize, normalize_source
-from nmt_gru.text.tokenizer import TOKENIZER, Tokenizer, train_tokenizer
+from nmt_gru.text.tokenizer import Tokenizer, train_tokenizer
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ TOKENIZER_PAIRS = 200_000
 WIDER_PAIRS = 800_000  # more, for the lexicon's words
 CHUNKS_ON_ONE_CORE = 20  # that take about as long as starting the other processes
 HELD_OUT_PAIRS = 1000  # at most, and at most one pair in twenty
-FILES = (store.MANIFEST, store.TOKENS, store.OFFSETS, store.VALID, store.SPOOL, TOKENIZER, LEXICON)
+PROCESSED_SHARE = 0.2  # of a source's pairs; above it, the source looks tokenised
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,16 @@ class Text:
 
 
 class Preparation:
-    def __init__(self, text: Text, config: DataConfig, folder: Path, seed: int) -> None:
-        self.text, self.config, self.folder = text, config, folder
+    def __init__(
+        self,
+        text: Text,
+        config: DataConfig,
+        folder: Path,
+        seed: int,
+        version: int = store.FORMAT_VERSION,
+    ) -> None:
+        """An older `version` chooses the pairs as it did then, so that its run can resume."""
+        self.text, self.config, self.folder, self.version = text, config, folder, version
         self.rng = np.random.default_rng(seed)
         self.dropped: Counter[str] = Counter()
         self.train, self.valid = text.open(text.data), text.open(text.valid)
@@ -91,7 +100,7 @@ class Preparation:
 
     def _identify(self, source: Source, split: str) -> list[str]:
         paths = source.files(split)
-        if paths and split == "train" and not self.valid and source.has_validation():
+        if paths and split == "train" and not self.valid and source.has_split("validation"):
             paths = paths + source.files("validation")
         files = [store.describe_file(path, self.folder) for path in paths]
         self.files += files
@@ -99,15 +108,16 @@ class Preparation:
 
     def run(self, tokenizer: Tokenizer | None = None) -> store.Corpus:
         """Write the corpus. The caller holds the lock on the folder."""
-        check_own_folder(self.folder, FILES, marks=(store.MANIFEST, store.SPOOL, store.TOKENS))
-        remove_partials(self.folder, FILES)
+        store.check_overwritable(self.folder)
+        remove_partials(self.folder, store.FILES)
         spool = self.folder / store.SPOOL
+        spool.touch()  # it marks the folder as ours, and as unfinished
         try:
             valid = self._read_validation()
             fingerprints, ends = self._spool_clean_pairs(spool)
             keep = self._drop_repeats(fingerprints, valid)
+            valid = valid or self._hold_out(spool, keep, fingerprints)
             del fingerprints
-            valid = valid or self._hold_out(spool, keep)
             if self.text.sample:
                 keep = self._choose(keep, self.text.sample)
             sample = self._choose_by_weight(keep, ends, TOKENIZER_PAIRS)
@@ -126,33 +136,41 @@ class Preparation:
         return corpus
 
     def _read_validation(self) -> list[Pair]:
-        sources = self.valid or [source for source in self.train if source.has_validation()]
+        sources = self.valid or [source for source in self.train if source.has_split("validation")]
         pairs = [pair for source in sources for pair in source.pairs("validation")]
         if self.valid and not pairs:
             raise NmtGruError("--valid holds no pairs.")
         return pairs
 
     def _spool_clean_pairs(self, spool: Path) -> tuple[np.ndarray, list[int]]:
-        """The clean pairs' fingerprints, and where each source's pairs end."""
+        """The clean pairs' fingerprints [pairs, 2], and where each source's pairs end."""
         fingerprints, ends = array("Q"), []
         work = partial(clean, config=self.config)
         with spool.open("wb") as file, Progress("Reading") as bar:
             for data in self.train:
-                chunks = in_chunks(data.pairs("train"), ROWS_AT_ONCE)
+                chunks, processed = in_chunks(data.pairs("train"), ROWS_AT_ONCE), 0
                 for cleaned in map_in_processes(work, chunks, alone=CHUNKS_ON_ONE_CORE):
                     file.write(cleaned.text)
                     fingerprints += cleaned.fingerprints
                     self.dropped += cleaned.dropped
-                    bar.update(len(fingerprints), f"{len(fingerprints):,} pairs, from {data.name}")
-                ends.append(len(fingerprints))
-        return np.frombuffer(fingerprints, np.uint64), ends
+                    processed += cleaned.processed
+                    bar.update(0, f"{len(fingerprints) // 2:,} pairs, from {data.name}")
+                ends.append(len(fingerprints) // 2)
+                if processed > PROCESSED_SHARE * (ends[-1] - ([0, *ends])[-2]):
+                    log.warning(
+                        "%s looks tokenised or escaped, as in `l&apos; ami .`, and the model would "
+                        "write so too. Give it the text as people write it.",
+                        data.name,
+                    )
+        return np.frombuffer(fingerprints, np.uint64).reshape(-1, 2), ends
 
     def _drop_repeats(self, fingerprints: np.ndarray, valid: list[Pair]) -> np.ndarray:
-        known = {fingerprint(normalize_source(s), normalize(t)) for s, t in valid}
         keep = np.ones(len(fingerprints), bool)
-        for reason, mask in find_repeats(fingerprints, np.fromiter(known, np.uint64)).items():
-            self.dropped[reason] = int(mask.sum())
-            keep &= ~mask
+        self._drop(keep, self._leaks(fingerprints, valid), "also in validation")
+        if self.version > 1:
+            tests = (s.pairs("test") for s in self.train if s.has_split("test"))
+            self._drop(keep, self._leaks(fingerprints, chain(*tests)), "also in test")
+        self._drop(keep, find_duplicates(fingerprints[:, 0]), "duplicate")
         if keep.sum() < (1 if valid else 2):
             raise NmtGruError(
                 f"Too few pairs to train on: {keep.sum()} kept, {describe_dropped(self.dropped)}. "
@@ -160,11 +178,22 @@ class Preparation:
             )
         return keep
 
+    def _leaks(self, fingerprints: np.ndarray, pairs: Iterable[Pair]) -> np.ndarray:
+        """A mask of the pairs that have one of these sources, in whatever translation."""
+        if self.version == 1:  # which dropped only the very same pair
+            same = (fingerprint(normalize_source(s), normalize(t)) for s, t in pairs)
+            return among(fingerprints[:, 0], same)
+        return among(fingerprints[:, 1], (fingerprint(normalize_source(s)) for s, _ in pairs))
+
+    def _drop(self, keep: np.ndarray, mask: np.ndarray, reason: str) -> None:
+        self.dropped[reason] += int((keep & mask).sum())
+        keep &= ~mask
+
     def _choose(self, keep: np.ndarray, count: int) -> np.ndarray:
         """A mask of `count` of the kept pairs, from across the whole corpus."""
-        chosen, among = np.zeros_like(keep), np.arange(keep.sum()) < count
-        self.rng.shuffle(among)
-        chosen[keep] = among
+        chosen, of_kept = np.zeros_like(keep), np.arange(keep.sum()) < count
+        self.rng.shuffle(of_kept)
+        chosen[keep] = of_kept
         return chosen
 
     def _choose_by_weight(self, keep: np.ndarray, ends: list[int], count: int) -> np.ndarray:
@@ -178,12 +207,16 @@ class Preparation:
         keys[~keep] = np.inf
         return keys < np.partition(keys, count)[count]
 
-    def _hold_out(self, spool: Path, keep: np.ndarray) -> list[Pair]:
+    def _hold_out(self, spool: Path, keep: np.ndarray, fingerprints: np.ndarray) -> list[Pair]:
         held = self._choose(keep, min(HELD_OUT_PAIRS, math.ceil(keep.sum() / 20)))
         keep &= ~held
         log.info("No validation set was given, so %d pairs are held out of train.", held.sum())
         sentences = _read_spool(spool, held)
-        return list(zip(sentences, sentences, strict=True))
+        pairs = list(zip(sentences, sentences, strict=True))
+        self._drop(keep, self._leaks(fingerprints, pairs), "also in validation")
+        if not keep.any():
+            raise NmtGruError("Too few pairs to train on: they all have the held-out sources.")
+        return pairs
 
     def _train_tokenizer(self, sample: Iterator[str], keep: np.ndarray) -> Tokenizer:
         wanted = self.config.vocab_size or suitable_vocabulary(int(keep.sum()))

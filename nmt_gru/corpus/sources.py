@@ -1,33 +1,23 @@
-"""The forms of DATA, each as a source of raw (source, target) pairs."""
+"""The forms of DATA, and telling which one a user means."""
 
+import difflib
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from nmt_gru.corpus.records import Pair, read_jsonl, read_parquet
+from nmt_gru.corpus.hub import DataSet
+from nmt_gru.corpus.source import Source
+from nmt_gru.corpus.store import PreparedSource, is_prepared
 from nmt_gru.errors import NmtGruError
+from nmt_gru.files import LOCK, user_path
+from nmt_gru.tables.columns import Pair, Reading
+from nmt_gru.tables.readers import READERS, read_table, table_suffix
 from nmt_gru.text.languages import find_language
 from nmt_gru.text.lines import read_lines, uncompressed_name
-from nmt_gru.text.tables import read_table
 
-
-class Source(ABC):
-    """Files hold one split, whichever is asked for. A data set has several."""
-
-    name: str  # free of this machine's folders, since it is stored with the corpus
-
-    @abstractmethod
-    def pairs(self, split: str) -> Iterator[Pair]:
-        """Every row, untouched. A missing side is the empty string."""
-
-    @abstractmethod
-    def files(self, split: str) -> list[Path]:
-        """The local files that `pairs` reads."""
-
-    def has_validation(self) -> bool:
-        return False
+_DATA_SET = re.compile(r"(?P<place>.+?)(?::(?P<config>[\w.-]+))?(?:@(?P<revision>[\w./-]+))?")
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 class AlignedFiles(Source):
@@ -50,58 +40,51 @@ class AlignedFiles(Source):
             yield source, target
 
 
-def _read_delimited(path: Path, src: str, tgt: str, encoding: str) -> Iterator[Pair]:
-    return ((source, target) for _, source, target in read_table(path, src, tgt, encoding))
-
-
-TABLES = {
-    ".tsv": _read_delimited,
-    ".csv": _read_delimited,
-    ".jsonl": read_jsonl,
-    ".parquet": read_parquet,
-}
-
-
 class Table(Source):
-    def __init__(self, path: Path, src: str, tgt: str, encoding: str) -> None:
-        self.name, self.path, self.options = path.name, path, (src, tgt, encoding)
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self.name, self.path, self.reading = path.name, path, reading
 
     def files(self, split: str) -> list[Path]:
         return [self.path]
 
     def pairs(self, split: str) -> Iterator[Pair]:
-        return TABLES[_suffix(self.path)](self.path, *self.options)
+        return ((source, target) for _, source, target in read_table(self.path, self.reading))
 
 
 def open_source(data: str, src: str, tgt: str, encoding: str) -> Source:
-    from nmt_gru.corpus.hub import DataSet
-    from nmt_gru.corpus.store import PreparedSource, is_prepared
-
-    path = Path(data).expanduser()
-    if path.is_file() and _suffix(path) in TABLES:
-        return Table(path, src, tgt, encoding)
+    path, reading = user_path(data), Reading(src, tgt, encoding)
+    if path.is_file() and table_suffix(path) in READERS:
+        return Table(path, reading)
     if is_prepared(path):
         return PreparedSource(path, src, tgt)
     if paths := _aligned_files(path, src, tgt):
         return AlignedFiles(path.name, paths, encoding)
     if path.is_file():
         raise NmtGruError(
-            f"{data} is not a table ({', '.join(TABLES)}; plain, .gz, .bz2 or .xz). For "
+            f"{data} is not a table ({', '.join(READERS)}; plain, .gz, .bz2 or .xz). For "
             f"line-aligned files such as train.{src} and train.{tgt}, give their prefix: train."
         )
-    if path.is_dir():
-        return DataSet(str(path), src, tgt)
-    # `data/typo` is a mistyped path, not a Hub id, if there is a folder called `data`.
-    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", data) and not path.parent.exists():
-        return DataSet(data, src, tgt)
+    if path.is_dir() and not (_HUB_ID.fullmatch(data) and (path / "run.json").exists()):
+        return DataSet(path, None, None, reading)
+    if match := _DATA_SET.fullmatch(data):
+        place, config, revision = match.groups()
+        if config and not revision and user_path(place).is_dir():
+            return DataSet(user_path(place), config, None, reading)
+        if _HUB_ID.fullmatch(place) and (config or revision or not _is_mistyped(path, src)):
+            return DataSet(place, config, revision, reading)
     raise NmtGruError(
         f"Found neither {data} nor the files {data}.{src} and {data}.{tgt}. "
-        "A Hugging Face id needs its namespace, as in wmt/wmt14."
+        "A Hugging Face id needs its namespace, as in wmt/wmt14. Add @main to insist on the Hub."
     )
 
 
-def _suffix(path: Path) -> str:
-    return Path(uncompressed_name(path)).suffix.lower()
+def _is_mistyped(path: Path, src: str) -> bool:
+    """Whether `data/typo` is more likely a path than a Hub id, and so not ours to send out."""
+    if table_suffix(path) in READERS:
+        return True
+    beside = [p for p in path.parent.glob("[!.]*") if not (p / LOCK).exists()]  # not our output
+    similar = difflib.get_close_matches(path.name, [p.name for p in beside if p.is_dir()])
+    return bool(similar) or any(table_suffix(p) in (*READERS, f".{src}") for p in beside)
 
 
 def _aligned_files(prefix: Path, src: str, tgt: str) -> list[Path] | None:

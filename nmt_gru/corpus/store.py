@@ -10,16 +10,26 @@ from typing import Any
 
 import numpy as np
 
-from nmt_gru.corpus.records import Pair
-from nmt_gru.corpus.sources import Source
+from nmt_gru.corpus.source import Source
 from nmt_gru.errors import NmtGruError
-from nmt_gru.files import damaged, read_manifest, replacing, write_file, write_manifest
-from nmt_gru.text.lexicon import Lexicon, load_lexicon, save_lexicon
+from nmt_gru.files import (
+    check_free,
+    damaged,
+    file_sha256,
+    is_manifest,
+    read_manifest,
+    replacing,
+    write_file,
+    write_manifest,
+)
+from nmt_gru.tables.columns import Pair
+from nmt_gru.text.lexicon import LEXICON, Lexicon, load_lexicon, save_lexicon
 from nmt_gru.text.tokenizer import TOKENIZER, Tokenizer, load_tokenizer
 
 FORMAT_VERSION = 2
 MANIFEST, TOKENS, OFFSETS, VALID = "corpus.json", "tokens.bin", "offsets.bin", "valid.jsonl"
 SPOOL = "pairs.unfinished"  # clean text that waits for the tokeniser
+FILES = (MANIFEST, TOKENS, OFFSETS, VALID, SPOOL, TOKENIZER, LEXICON)
 TOKEN, OFFSET = np.dtype("<u2"), np.dtype("<i8")
 
 
@@ -34,14 +44,24 @@ class Manifest:
     tokenizer_sha256: str
     content_sha256: str = ""  # of the tokens and the validation pairs
     valid_pairs: int = 0
+    offsets_sha256: str = ""  # format 1 has none
 
 
 def is_prepared(folder: Path) -> bool:
-    if (folder / MANIFEST).is_file():
-        return True
-    if (folder / SPOOL).exists() or (folder / TOKENS).exists():
+    if (folder / MANIFEST).is_file() and (folder / TOKENS).exists():
+        return True  # though its manifest may prove damaged
+    if (folder / SPOOL).exists():
         raise NmtGruError(f"Preparing {folder} has not finished. Run `nmt-gru prepare` again.")
-    return False
+    return is_manifest(folder / MANIFEST, "tokenizer_sha256")
+
+
+def is_ours(folder: Path) -> bool:
+    return (folder / SPOOL).exists() or is_manifest(folder / MANIFEST, "tokenizer_sha256")
+
+
+def check_overwritable(folder: Path) -> None:
+    if not is_ours(folder):
+        check_free(folder, FILES)
 
 
 def write_store(
@@ -76,6 +96,7 @@ def write_store(
             offsets_file.write(offsets.data)
             content.update(tokens)
     fields = asdict(manifest) | {"content_sha256": content.hexdigest(), "valid_pairs": len(valid)}
+    fields["offsets_sha256"] = file_sha256(folder / OFFSETS)
     write_manifest(folder / MANIFEST, FORMAT_VERSION, fields)
 
 
@@ -89,10 +110,10 @@ class Corpus:
             self.tokens = np.asarray(np.memmap(folder / TOKENS, TOKEN, "r"))
             lines = (folder / VALID).read_text(encoding="utf-8").splitlines()
             self.valid: list[Pair] = [(s, t) for s, t in map(json.loads, lines)]
-        except (TypeError, ValueError) as error:
+            expected = 2 * len(self) + 1, self.offsets[-1], self.manifest.valid_pairs
+        except (TypeError, ValueError, KeyError) as error:
             raise damaged(folder, error) from None
-        sizes = len(self.offsets), len(self.tokens), len(self.valid)
-        if sizes != (2 * len(self) + 1, self.offsets[-1], self.manifest.valid_pairs):
+        if (len(self.offsets), len(self.tokens), len(self.valid)) != expected:
             raise damaged(folder, "one of its files is cut short")
         self.tokenizer = load_tokenizer(folder / TOKENIZER, self.manifest.tokenizer_sha256)
         self.lexicon = load_lexicon(folder, len(self.tokenizer))
@@ -114,6 +135,17 @@ class Corpus:
         bounds = zip(self.offsets[index].tolist(), self.offsets[index + 1].tolist(), strict=True)
         return [self.tokens[start:stop] for start, stop in bounds]
 
+    def check_intact(self) -> None:
+        """It reads every token, so one process does it for all."""
+        content = hashlib.sha256((self.folder / VALID).read_bytes() + self.tokenizer.model)
+        content.update(self.tokens.data)
+        if content.hexdigest() != self.manifest.content_sha256:
+            raise damaged(self.folder / TOKENS, f"its checksum, with {VALID}, differs")
+        expected = self.manifest.offsets_sha256
+        ordered = self.offsets[0] == 0 and (self.offsets[1:] >= self.offsets[:-1]).all()
+        if not ordered or (expected and file_sha256(self.folder / OFFSETS) != expected):
+            raise damaged(self.folder / OFFSETS, "its checksum differs")
+
     def check_languages(self, src: str, tgt: str) -> None:
         if (src, tgt) != (self.manifest.src, self.manifest.tgt):
             raise NmtGruError(
@@ -126,7 +158,7 @@ class Corpus:
         for file in self.manifest.files:
             path = Path(os.path.normpath(self.folder.resolve() / file["path"]))
             untouched = not path.is_file() or _stamp(path) == file["stamp"]
-            if not untouched and _sha256(path) != file["sha256"]:
+            if not untouched and file_sha256(path) != file["sha256"]:
                 raise NmtGruError(
                     f"{path} has changed since {self.folder} was prepared from it. "
                     "Run `nmt-gru prepare` again."
@@ -140,9 +172,10 @@ class PreparedSource(Source):
         self.name, self.corpus = folder.resolve().name, Corpus(folder)
         self.corpus.check_languages(src, tgt)
         self.corpus.check_fresh()
+        self.corpus.check_intact()
 
-    def has_validation(self) -> bool:
-        return True
+    def has_split(self, split: str) -> bool:
+        return split == "validation"
 
     def files(self, split: str) -> list[Path]:
         return [self.corpus.folder / (TOKENS if split == "train" else VALID)]
@@ -165,14 +198,9 @@ def describe_file(path: Path, folder: Path) -> dict[str, Any]:
         relative = Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
     except ValueError:  # on another Windows drive
         relative = path.resolve().as_posix()
-    return {"path": relative, "stamp": _stamp(path), "sha256": _sha256(path)}
+    return {"path": relative, "stamp": _stamp(path), "sha256": file_sha256(path)}
 
 
 def _stamp(path: Path) -> list[int]:
     status = path.stat()
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from nmt_gru.cores import in_chunks
 from nmt_gru.corpus.encode import CorpusEncoder
-from nmt_gru.corpus.records import ROWS_AT_ONCE, in_chunks
 from nmt_gru.corpus.store import TOKEN
+from nmt_gru.tables.records import ROWS_AT_ONCE
 from nmt_gru.text.lexicon import COMMON_PIECES, WORD, Lexicon
 from nmt_gru.text.tokenizer import EOS, Tokenizer
 
@@ -66,7 +67,7 @@ class WordTally:
         self.first: Counter[str] = Counter()
         self.copied: Counter[str] = Counter()  # capitalised words that the target has too
         self.copied_inner: Counter[str] = Counter()
-        self.target: Counter[str] = Counter()
+        self.target: Counter[str] = Counter()  # but for the names that it copies
         self.characters = np.zeros(sys.maxunicode + 1, np.int64)
 
     def add(self, sources: list[str], targets: list[str]) -> None:
@@ -79,7 +80,7 @@ class WordTally:
             copied = [word for word in words if word[0].isupper() and word in target]
             self.copied.update(copied)
             self.copied_inner.update(copied[copied[:1] == words[:1] :])
-        self.target.update(WORD.findall(" ".join(targets).lower()))
+            self.target.update([w.lower() for w in WORD.findall(target) if w not in copied])
         for counter in (self.inner, self.first, self.copied, self.copied_inner, self.target):
             # In a script without spaces nearly every "word" is new, and memory must not grow.
             if len(counter) > 4 * MAX_WORDS:

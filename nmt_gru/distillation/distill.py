@@ -11,13 +11,13 @@ from pathlib import Path
 
 from nmt_gru.config import DataConfig
 from nmt_gru.corpus.clean import describe_dropped, fault, fingerprint
-from nmt_gru.corpus.records import Pair
 from nmt_gru.distillation.output import SUFFIXES, PairTable
 from nmt_gru.distillation.teachers import Teacher, load_teacher
 from nmt_gru.document.layout import split_sentences
 from nmt_gru.errors import NmtGruError
 from nmt_gru.files import locked_file
 from nmt_gru.progress import Progress
+from nmt_gru.tables.columns import Pair
 from nmt_gru.text.lines import read_lines
 from nmt_gru.text.normalize import normalize
 from nmt_gru.text.quantities import same_quantities
@@ -91,7 +91,7 @@ class Distillation:
         seen = set()
         for line in filter(None, map(normalize, read_lines(self.text, self.encoding))):
             for sentence in split_sentences(line, self.direction[0]):
-                if (key := fingerprint(sentence, "")) not in seen:
+                if (key := fingerprint(sentence)) not in seen:
                     seen.add(key)
                     yield sentence
 

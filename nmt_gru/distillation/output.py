@@ -13,9 +13,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nmt_gru.corpus.records import Pair
 from nmt_gru.errors import NmtGruError
 from nmt_gru.files import damaged, read_manifest, write_manifest
+from nmt_gru.tables.columns import Pair
 
 FORMAT_VERSION = 1
 SUFFIXES = (".tsv", ".csv", ".jsonl")

@@ -3,10 +3,10 @@
 import json
 import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from nmt_gru.errors import NmtGruError, first_line
+from nmt_gru.files import user_path
 from nmt_gru.model.folder import CONFIG, config_path
 from nmt_gru.text.languages import base_language, english_name, find_language
 
@@ -35,7 +35,7 @@ def load_teacher(name: str, src: str, tgt: str, beam: int, device: str, threads:
         raise NmtGruError(
             f"{name} is a {kind} model, by its {CONFIG}. A teacher is Marian, T5 or one of ours."
         )
-    place = str(path.parent) if Path(name).expanduser().exists() else name
+    place = str(path.parent) if user_path(name).exists() else name
     return OutsideTeacher(place, src, tgt, beam, device, threads)
 
 

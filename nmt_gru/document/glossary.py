@@ -1,15 +1,21 @@
 """A user's own terms, and finding them in a text: whole words, the longest term first."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from nmt_gru.document.codes import codes
+from nmt_gru.document.plurals import plural, singulars
 from nmt_gru.document.spans import Found, Span
 from nmt_gru.errors import NmtGruError
+from nmt_gru.files import user_path
+from nmt_gru.tables.columns import Reading
+from nmt_gru.tables.readers import read_table
+from nmt_gru.text.lexicon import Lexicon
+from nmt_gru.text.lines import EncodingError, wrong_encoding
 from nmt_gru.text.normalize import normalize_source
-from nmt_gru.text.tables import read_table
 from nmt_gru.text.words import word_or_sign
 
 log = logging.getLogger(__name__)
@@ -28,8 +34,11 @@ class Entry(NamedTuple):
 
 
 class Glossary:
-    def __init__(self, rows: Iterable[tuple[int, str, str]], name: object) -> None:
+    def __init__(
+        self, rows: Iterable[tuple[int, str, str]], name: object, src: str, tgt: str
+    ) -> None:
         """`rows` are (line number, source term, target term)."""
+        self.src, self.tgt = src, tgt
         self.entries: dict[Words, list[Entry]] = {}  # by their words in lower case
         self.lengths: dict[str, set[int]] = {}  # in words, of the terms that a word begins
         for count, (line, source, target) in enumerate(rows):
@@ -59,17 +68,17 @@ class Glossary:
             rivals.append(entry)
         self.lengths.setdefault(key[0], set()).add(len(key))
 
-    def find(self, text: str) -> Found:
+    def find(self, text: str, lexicon: Lexicon) -> Found:
         units = _words(text)
         words = tuple(word for _, _, word in units)
-        lower = tuple(map(str.lower, words))
+        forms = [(word, *singulars(word, self.src)) for word in map(str.lower, words)]
         matches = [
             (first, first + length, entry)
-            for first, word in enumerate(lower)
-            for length in self.lengths.get(word, ())
+            for first in range(len(words))
+            for length in {n for form in forms[first] for n in self.lengths.get(form, ())}
             if first + length <= len(words)
-            and (rivals := self.entries.get(lower[first : first + length]))
-            and (entry := _best_fit(rivals, words[first : first + length]))
+            and (entry := self._entry_for(words[first : first + length]))
+            and not _is_shouted_word(entry, text, lexicon)
         ]
         # A term is no match inside a file name or a code, though it may be a whole one.
         inside = {at for a, b, _ in (codes(text) if matches else ()) for at in range(a + 1, b)}
@@ -81,22 +90,56 @@ class Glossary:
                 found.append((start, end, Span(entry.target or text[start:end])))
         return iter(sorted(found, key=lambda match: match[0]))
 
+    def _entry_for(self, written: Words) -> Entry | None:
+        """The term as it is written, or else the one of which that is the plural."""
+        if entry := _best_fit(self.entries.get(tuple(map(str.lower, written)), []), written):
+            return entry
+        for last in singulars(written[-1], self.src):
+            words = (*written[:-1], last)
+            if entry := _best_fit(self.entries.get(tuple(map(str.lower, words)), []), words):
+                return entry._replace(target=entry.target and plural(entry.target, self.tgt))
+        return None
+
+
+def _is_shouted_word(entry: Entry, text: str, lexicon: Lexicon) -> bool:
+    """As US is in PLEASE HELP US, where its capitals say nothing."""
+    word, *more = entry.words
+    also_a_word = word.isupper() and not more and word.lower() in lexicon.source_ranks
+    return also_a_word and text.isupper() and text.strip() != word
+
 
 def load_glossary(
     terms: str | Path | Mapping[str, str | None], src: str, tgt: str, encoding: str
 ) -> Glossary:
     if isinstance(terms, Mapping):
-        rows = ((n, source, target or "") for n, (source, target) in enumerate(terms.items(), 1))
-        return Glossary(rows, "The glossary")
-    path = Path(terms).expanduser()
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise NmtGruError(f"{path} is a workbook. Save its sheet as CSV or TSV.")
+        return Glossary(_rows_of(terms), "The glossary", src, tgt)
+    path = user_path(terms)
     if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
         raise NmtGruError(f"{path} is over {MAX_FILE_BYTES // 10**6} MB, too large for a glossary.")
-    glossary = Glossary(read_table(path, src, tgt, encoding, lone_cells=True), path)
-    if not glossary.entries:
+    try:
+        table = read_table(path, Reading(src, tgt, encoding, terms=True))
+        rows = list(islice(table, MAX_TERMS + 1))
+    except EncodingError:
+        raise wrong_encoding(path, encoding, "--glossary-encoding") from None
+    if not rows:
         log.warning("The glossary %s holds no terms.", path)
-    return glossary
+    elif not rows[0][2].strip() and any(row[2] for row in rows):
+        log.warning(
+            "%s, line %d: %r has no target, so it is kept as it is. If it is a title, put a header "
+            "row below it.",
+            path,
+            *rows[0][:2],
+        )
+    return Glossary(rows, path, src, tgt)
+
+
+def _rows_of(terms: Mapping[str, str | None]) -> Iterator[tuple[int, str, str]]:
+    for number, (source, target) in enumerate(terms.items(), 1):
+        if target is None or target != target:  # a data frame gives NaN for an empty cell
+            target = ""
+        if not (isinstance(source, str) and isinstance(target, str)):
+            raise NmtGruError(f"The glossary maps {source!r} to {target!r}. Terms must be text.")
+        yield number, source, target
 
 
 def _best_fit(rivals: list[Entry], written: Words) -> Entry | None:

@@ -9,8 +9,8 @@ import sentencex
 from nmt_gru.document.abbreviations import goes_on_after
 from nmt_gru.errors import NmtGruError
 from nmt_gru.text.languages import base_language
+from nmt_gru.text.lines import MAX_LINE_CHARACTERS
 from nmt_gru.text.placeholders import MASKS
-from nmt_gru.text.streams import MAX_LINE_CHARACTERS
 
 _MARKER = r"\#{1,6}|[-*+•◦‣▪·–—]|>+|\(?(?:[0-9]{1,3}|[a-z]|[ivx]{2,4})[.)]|[A-Z]\)|\([A-Z]\)"
 _MARKER += r"|[0-9]{1,2}(?:\.[0-9]{1,2})+(?:\.|(?= +[A-Z](?!illion)[a-z]{2}))|\[[ xX]\]"
@@ -66,22 +66,22 @@ def _sentence_gap(text: str, end: int) -> int:
 def unwrapped(groups: Iterable[list[str]]) -> Iterator[list[str]]:
     """Each hard-wrapped paragraph or list item as one line."""
     paragraph: list[str] = []
-    size = 0
+    size, ending = 0, ""
     for lines in groups:
         ready = []
         for line in lines:
-            prefix, text, _ = split_margins(line)
+            prefix, text, _ = split_margins(line.removesuffix("\r"))
             alone = not any(map(str.isalnum, text)) or "#" in prefix or text.startswith("|")
             quoted = paragraph and prefix.strip(" ").startswith(">") and not prefix.strip("> ")
             goes_on = not prefix.strip() or (quoted and paragraph[0].startswith(prefix))
             if paragraph and (alone or not goes_on):
-                ready.append(" ".join(paragraph))
+                ready.append(" ".join(paragraph) + ending)
                 paragraph, size = [], 0
             if alone:
                 ready.append(line)
             else:
                 paragraph.append(text if paragraph else prefix + text)
-                size += len(text)
+                size, ending = size + len(text), "\r" * line.endswith("\r")
             if size > MAX_LINE_CHARACTERS:
                 raise NmtGruError(
                     f"A paragraph is over {MAX_LINE_CHARACTERS:,} characters. "
@@ -90,4 +90,4 @@ def unwrapped(groups: Iterable[list[str]]) -> Iterator[list[str]]:
         if ready:
             yield ready
     if paragraph:
-        yield [" ".join(paragraph)]
+        yield [" ".join(paragraph) + ending]

@@ -1,5 +1,6 @@
 """Taking a text apart into sentences to translate, and the fixed text between them."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -17,9 +18,9 @@ from nmt_gru.document.spans import Parts, Span, protect
 from nmt_gru.errors import NmtGruError
 from nmt_gru.text.languages import base_language
 from nmt_gru.text.lexicon import Lexicon
-from nmt_gru.text.normalize import normalize, normalize_source
+from nmt_gru.text.lines import MAX_LINE_CHARACTERS
+from nmt_gru.text.normalize import INVISIBLE, normalize, normalize_source
 from nmt_gru.text.placeholders import MASK, mask
-from nmt_gru.text.streams import MAX_LINE_CHARACTERS
 
 Items = Iterator[str | Sentence]
 
@@ -33,25 +34,25 @@ class Reader:
 
     def read(self, text: str, split: bool) -> Items:
         """With `split`, each sentence of a line is translated by itself."""
-        for number, line in enumerate(text.split("\n")):
+        for place, line in enumerate(re.split(r"(\r\n?|\n)", text)):
             if len(line) > MAX_LINE_CHARACTERS:
                 raise NmtGruError(
                     f"A line is over {MAX_LINE_CHARACTERS:,} characters. Break it up."
                 )
-            if number:
-                yield "\n"
-            if normalize(line):
-                prefix, body, suffix = layout.split_margins(line.removesuffix("\r"))
-                yield prefix
-                for place, cell in enumerate(layout.split_columns(body)):
-                    yield from [cell] if place % 2 else self._read_cell(cell, split)
-                yield suffix
+            if place % 2 or not normalize(line):
+                yield INVISIBLE.sub("", line)
+                continue
+            prefix, body, suffix = layout.split_margins(line)
+            yield prefix
+            for column, cell in enumerate(layout.split_columns(body)):
+                yield from [cell] if column % 2 else self._read_cell(cell, split)
+            yield suffix
 
     def _read_cell(self, text: str, split: bool) -> Items:
         src, tgt, lexicon = self.src, self.tgt, self.lexicon
         finders: tuple[spans.Finder, ...] = (
             spans.markup,
-            *([self.glossary.find] if self.glossary else []),
+            *([partial(self.glossary.find, lexicon=lexicon)] if self.glossary else []),
             spans.emoji,
             partial(abbreviations, src=src),
             partial(times_and_telephones, lexicon=lexicon),

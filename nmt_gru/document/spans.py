@@ -65,7 +65,8 @@ _MARKUP = re.compile(
     re.VERBOSE,
 )
 _EMOJI = regex.compile(
-    r"(?:(?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|[0-9#*]\ufe0f?\u20e3)\X)+"
+    r"(?:(?:[\p{Extended_Pictographic}\p{Regional_Indicator}]|[0-9#*]\ufe0f?\u20e3)"
+    r"[\p{Grapheme_Extend}\p{Emoji_Modifier}\u200d]*+)++"
 )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from nmt_gru.errors import NmtGruError
 from nmt_gru.evaluation.compare import RESAMPLES, Result
 from nmt_gru.files import replacing
-from nmt_gru.text.normalize import normalize
+from nmt_gru.text.output import printable
 
 SIGNIFICANT = 0.05
 PLOT_FORMATS = (".png", ".svg", ".pdf")
@@ -13,7 +13,7 @@ PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 def format_report(results: list[Result], measured: str) -> str:
     """`measured` says whose words the length bands count."""
-    names = [normalize(result.name) for result in results]
+    names = [printable(result.name) for result in results]
     scores = [["System", "BLEU", "chrF"]]
     bands = results[0].by_length
     lengths = [
@@ -26,7 +26,7 @@ def format_report(results: list[Result], measured: str) -> str:
     legend = [f"± spans a 95% confidence interval, from {RESAMPLES:,} bootstrap resamples."]
     if len(results) > 1:
         legend.append(f"p: paired bootstrap against the first system. * marks p < {SIGNIFICANT}.")
-    legend += [f"{normalize(r.name)}: {note}" for r in results for note in r.notes]
+    legend += [f"{printable(r.name)}: {note}" for r in results for note in r.notes]
     signatures = results[0].signatures
     legend += [f"BLEU: {signatures['bleu']}", f"chrF: {signatures['chrf']}"]
     return "\n\n".join((_table(scores), _table(lengths), "\n".join(legend)))
@@ -63,7 +63,7 @@ def plot_by_length(results: list[Result], measured: str, path: Path) -> None:
         curves = [axes.plot(labels, [b["bleu"] for b in r.by_length], "o-")[0] for r in results]
         legend = axes.legend(curves, ["."] * len(curves))
         for text, result in zip(legend.get_texts(), results, strict=True):
-            text.set_text(normalize(result.name))  # `legend` itself hides names that begin with _
+            text.set_text(printable(result.name))  # `legend` itself hides names that begin with _
         axes.set(xlabel=f"{measured} words (lines)", ylabel="BLEU", ylim=(0, None))
         with replacing(path) as partial:
             figure.savefig(partial, format=path.suffix[1:].lower())

@@ -5,14 +5,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import safetensors.torch
-from safetensors import SafetensorError
-
 from nmt_gru.config import Config, ModelConfig
 from nmt_gru.errors import NmtGruError, first_line
-from nmt_gru.files import damaged, read_manifest, write_file, write_manifest
+from nmt_gru.files import damaged, read_manifest, user_path, write_file, write_manifest
 from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.model.shipped import DEFAULT_MODEL, shipped_models
+from nmt_gru.model.weights import load_tensors, save_tensors
+from nmt_gru.text.languages import language_code
 from nmt_gru.text.lexicon import LEXICON, Lexicon, load_lexicon, save_lexicon
 from nmt_gru.text.tokenizer import TOKENIZER, Tokenizer, load_tokenizer
 
@@ -39,11 +38,14 @@ class Model:
     bookmark: Bookmark | None = None
 
 
-def save_model(model: Model, folder: Path, card: str) -> None:
-    """Each file is replaced whole, and config.json, which marks a model folder, comes last."""
+def save_model(model: Model, folder: Path, card: str, half: bool = False) -> None:
+    """Each file is replaced whole, and config.json, which marks a model folder, comes last.
+
+    With `half`, the weights are stored in fp16.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    weights = {name: tensor.cpu() for name, tensor in model.network.state_dict().items()}
-    write_file(folder / WEIGHTS, safetensors.torch.save(weights))
+    weights = model.network.state_dict()
+    save_tensors(folder / WEIGHTS, {n: w.half() if half else w for n, w in weights.items()})
     write_file(folder / TOKENIZER, model.tokenizer.model)
     save_lexicon(model.lexicon, folder)
     write_file(folder / CARD, card)
@@ -62,18 +64,19 @@ def load_model(name: str | Path | None) -> Model:
     folder = find_model(name)
     fields = read_manifest(folder / CONFIG, FORMAT_VERSION)
     try:
-        src, tgt, checksum = fields["src"], fields["tgt"], fields["tokenizer_sha256"]
+        src, tgt = (_language(fields[side]) for side in ("src", "tgt"))
+        checksum = fields["tokenizer_sha256"]
         config, bookmark = _model_config(fields["model"]), _bookmark(fields.get("bookmark"))
     except (KeyError, AttributeError, TypeError, ValueError, NmtGruError) as error:
         raise damaged(folder / CONFIG, error) from None
     tokenizer = load_tokenizer(folder / TOKENIZER, checksum)
-    network = Seq2Seq(config, len(tokenizer))
+    weights, header = load_tensors(folder / WEIGHTS)
+    # Format 1 has no checksum, but damage seldom leaves every weight finite and small.
+    if not header and not all(weight.abs().max() < 1e4 for weight in weights.values()):
+        raise damaged(folder / WEIGHTS, "some weights are far too large, or no numbers")
     try:
-        # Read, not mapped: a running trainer may replace the file under us.
-        weights = safetensors.torch.load((folder / WEIGHTS).read_bytes())
+        network = Seq2Seq(config, len(tokenizer))
         network.load_state_dict({name: w.float() for name, w in weights.items()}, assign=True)
-    except SafetensorError as error:
-        raise damaged(folder / WEIGHTS, error) from None
     except RuntimeError:
         raise damaged(folder / WEIGHTS, f"its weights do not fit {CONFIG}") from None
     lexicon = load_lexicon(folder, len(tokenizer))
@@ -101,7 +104,7 @@ def _local_folder(name: str | Path | None) -> Path | None:
         if DEFAULT_MODEL not in shipped:
             raise NmtGruError(f"The model {DEFAULT_MODEL} is missing. Install nmt-gru again.")
         return shipped[DEFAULT_MODEL]
-    path = Path(name).expanduser()
+    path = user_path(name)
     for folder in (path, path / "best", path / "last"):
         if (folder / CONFIG).is_file():
             return folder
@@ -144,6 +147,12 @@ def _fetch(repository: str, file: str, revision: str | None = None) -> Path:
             f"{repository} is not a folder, and no model of that name could be fetched "
             f"from the Hugging Face Hub: {first_line(error)}"
         ) from None
+
+
+def _language(code: object) -> str:
+    if not isinstance(code, str):
+        raise TypeError(f"{code!r} is not a language code")
+    return language_code(code)
 
 
 def _model_config(fields: dict[str, object]) -> ModelConfig:

@@ -1,19 +1,28 @@
 """Choosing the device and the precision, and setting the process up for speed."""
 
 import ctypes
+import logging
 import os
 import platform
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 import torch
 
 from nmt_gru.errors import NmtGruError
 
+log = logging.getLogger(__name__)
 
-def choose_device(name: str) -> torch.device:
+
+def choose_device(wanted: str | torch.device) -> torch.device:
+    name = str(wanted)
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+        if name == "cuda" and not _has_kernels(0):
+            log.info("This build of torch has no kernels for the GPU, so the CPU is used.")
+            name = "cpu"
     kind, _, index = name.lower().partition(":")
     if kind not in ("cpu", "cuda") or not (index or "0").isdecimal():
         raise NmtGruError(f"Unknown device {name!r}. Use auto, cpu, cuda or cuda:N.")
@@ -22,7 +31,22 @@ def choose_device(name: str) -> torch.device:
             f"Cannot use {name}: torch {torch.__version__} sees {torch.cuda.device_count()} GPUs. "
             "Use --device cpu, or install a CUDA build of torch."
         )
+    if kind == "cuda" and not _has_kernels(int(index or 0)):
+        raise NmtGruError(
+            f"torch {torch.__version__} has no kernels for {name}. "
+            "Use --device cpu, or install a build of torch for an older CUDA."
+        )
     return torch.device(name.lower())
+
+
+def _has_kernels(gpu: int) -> bool:
+    """A binary runs on later GPUs of its own generation, and PTX on every later GPU."""
+    capability = torch.cuda.get_device_capability(gpu)
+    builds = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    return not builds or any(  # ROCm names its GPUs in another way
+        (int(major), int(minor)) <= capability and (kind != "sm" or int(major) == capability[0])
+        for kind, major, minor in builds
+    )
 
 
 def has_bf16(device: torch.device) -> bool:
@@ -41,12 +65,15 @@ def mixed_precision(device: torch.device, precision: str) -> AbstractContextMana
 @contextmanager
 def tensor_cores(precision: str) -> Iterator[None]:
     """Unless fp32 is asked for, a GPU runs the products that autocast leaves in fp32 as TF32."""
-    matmul = torch.backends.cuda.matmul
-    before, matmul.fp32_precision = matmul.fp32_precision, "ieee" if precision == "fp32" else "tf32"
+    backends: tuple[Any, ...] = torch.backends.cuda.matmul, torch.backends.cudnn.rnn
+    before = [backend.fp32_precision for backend in backends]
+    for backend in backends:
+        backend.fp32_precision = "ieee" if precision == "fp32" else "tf32"
     try:
         yield
     finally:
-        matmul.fp32_precision = before
+        for backend, value in zip(backends, before, strict=True):
+            backend.fp32_precision = value
 
 
 def set_up_process(threads: int | None) -> None:
@@ -75,7 +102,7 @@ def release_memory() -> None:
 
 def is_out_of_memory(error: BaseException) -> bool:
     # torch's CPU allocator and cuDNN raise a plain RuntimeError.
-    phrases = ("can't allocate memory", "out of memory", "ALLOC_FAILED")
+    phrases = ("can't allocate memory", "out of memory", "not enough memory", "ALLOC_FAILED")
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
         phrase in str(error) for phrase in phrases
     )

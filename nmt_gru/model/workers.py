@@ -4,6 +4,7 @@ A step of decoding is many small products, and cores that share each one mostly 
 other. torch lets go of Python's lock while it computes, so threads will do.
 """
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -13,6 +14,10 @@ import torch
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 MAX_WORKERS = 8  # more would queue for Python's lock
+
+if hasattr(os, "register_at_fork"):
+    # A forked child lacks OpenMP's threads, and would wait for them for ever.
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 def count_workers(device: torch.device) -> int:

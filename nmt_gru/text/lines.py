@@ -8,12 +8,16 @@ import lzma
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 from nmt_gru.errors import NmtGruError, first_line
 
 ENCODING = "utf-8-sig"
+MAX_LINE_CHARACTERS = 1_000_000  # of text to translate, and of a cell
+MAX_ROW_CHARACTERS = 10 * MAX_LINE_CHARACTERS  # of a line in any other file
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -39,19 +43,42 @@ def check_encoding(encoding: str) -> str:
     return ENCODING if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
+class EncodingError(NmtGruError):
+    """A file is not in the encoding that was named for it."""
+
+
+def wrong_encoding(name: object, encoding: str, option: str = "--encoding") -> EncodingError:
+    return EncodingError(
+        f"{name} is not {encoding.removesuffix('-sig')} text. Name its encoding with "
+        f"{option}, such as cp1252 or utf-16."
+    )
+
+
 @contextmanager
 def decoding(name: object, encoding: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError:
-        raise NmtGruError(
-            f"{name} is not {encoding.removesuffix('-sig')} text. Name its encoding with "
-            "--encoding, such as cp1252 or utf-16."
-        ) from None
+        raise wrong_encoding(name, encoding) from None
 
 
 def read_lines(path: Path, encoding: str = ENCODING) -> Iterator[str]:
-    """Lines without their ends. Only LF ends a line: real corpora hold CR, U+0085 and U+2028."""
+    """Lines without their ends. Only LF ends a line, since real corpora hold CR, U+0085 and U+2028
+    within lines. But a file that has hardly any LF ends its lines with CR."""
     with open_bytes(path) as file, decoding(path, encoding):
-        for line in io.TextIOWrapper(file, encoding, newline="\n"):
-            yield line.removesuffix("\n").removesuffix("\r")
+        text = io.TextIOWrapper(file, encoding, newline="")
+        lines = iter(partial(text.readline, MAX_ROW_CHARACTERS), "")  # each ends at any CR or LF
+        head = list(islice(lines, 200))
+        by_cr = sum(line.endswith("\r") for line in head) > 0.75 * max(len(head) - 1, 1)
+        by_cr = by_cr and (len(head) > 3 or not head[-1].endswith("\n"))
+        start = ""
+        for line in chain(head, lines):
+            if len(start) + len(line) >= MAX_ROW_CHARACTERS:
+                raise NmtGruError(f"{path} has a line of over {MAX_ROW_CHARACTERS:,} characters.")
+            if by_cr or not line.endswith("\r"):
+                yield start + line.removesuffix("\n").removesuffix("\r")
+                start = ""
+            else:
+                start += line
+        if start:
+            yield start.removesuffix("\r")

@@ -3,18 +3,19 @@
 import codecs
 import os
 import select
+import sys
 from collections.abc import Iterator
 from typing import IO
 
 from nmt_gru.errors import NmtGruError
-from nmt_gru.text.lines import decoding
+from nmt_gru.text.lines import MAX_LINE_CHARACTERS, decoding
 
 GROUP_BYTES = 1 << 18  # enough lines to sort into well-filled batches
 PAUSE = 0.01  # seconds of silence that end a group
-MAX_LINE_CHARACTERS = 1_000_000
 
 
 def line_groups(file: IO[bytes], name: object, encoding: str) -> Iterator[list[str]]:
+    """A line keeps any CR that came before its LF, so that its translation can end as it did."""
     decoder = codecs.getincrementaldecoder(encoding)()
     unfinished, count = "", 0
     while True:
@@ -31,7 +32,7 @@ def line_groups(file: IO[bytes], name: object, encoding: str) -> Iterator[list[s
             lines.append(unfinished)
         if lines:
             count += len(lines)
-            yield [line.removesuffix("\r") for line in lines]
+            yield lines
         if not data:
             return
 
@@ -46,3 +47,9 @@ def _read_available(file: IO[bytes]) -> bytes:
         more = file.read1(GROUP_BYTES - len(data))  # type: ignore[attr-defined]
         data += more
     return data
+
+
+def standard_input(encoding: str) -> Iterator[list[str]]:
+    if sys.stdin is None:
+        raise NmtGruError("Standard input is closed, so there is no text to read.")
+    return line_groups(sys.stdin.buffer, "The input", encoding)

@@ -5,10 +5,13 @@ import re
 from nmt_gru.config import Config
 from nmt_gru.corpus.store import Corpus
 from nmt_gru.model.folder import Model
+from nmt_gru.text.output import printable
 from nmt_gru.training.schedule import Tally
 
 
-def model_card(model: Model, config: Config, corpus: Corpus, tally: Tally) -> str:
+def model_card(
+    model: Model, config: Config, corpus: Corpus, tally: Tally, parent: str | None
+) -> str:
     shape = model.network.config
     data = ", ".join(
         f"{_literal(source['name'])} ({source['pairs']:,} pairs)"
@@ -19,6 +22,11 @@ def model_card(model: Model, config: Config, corpus: Corpus, tally: Tally) -> st
         scores = "loss {valid_loss:.3f}, greedy BLEU {valid_bleu:.2f}".format(
             **tally.last_validation
         )
+    lineage = (
+        f"- Parent: {_literal(parent)}, whose card gives its data and terms\n"
+        if parent and parent != "?"
+        else ""
+    )
     return f"""\
 ---
 language: ["{model.src}", "{model.tgt}"]
@@ -31,7 +39,7 @@ A recurrent encoder-decoder. To use it: `nmt-gru translate -m THIS_FOLDER "Some 
 
 - Architecture: `{shape.architecture}`, with the `{shape.cell}` cell
 - Size: {model.network.count_parameters():,} parameters, {len(model.tokenizer):,} pieces
-- Data: {data}
+{lineage}- Data: {data}
 - Training: {tally.step:,} steps, {tally.tokens:,} target tokens, seed {config.train.seed}
 - Validation ({len(corpus.valid):,} pairs): {scores}
 
@@ -41,4 +49,4 @@ It makes mistakes, most of all on text unlike its training data.
 
 def _literal(text: str) -> str:
     """Markdown that shows `text` as it is."""
-    return re.sub(r"([\\`*_\[\]<>&#!|~])", r"\\\1", " ".join(text.split()))
+    return re.sub(r"([\\`*_\[\]<>&#!|~])", r"\\\1", printable(" ".join(text.split())))

@@ -18,6 +18,7 @@ from nmt_gru.corpus.batches import Position, batches, split_for_memory
 from nmt_gru.corpus.store import Corpus
 from nmt_gru.corpus.vary import Variation
 from nmt_gru.model.batch import Batch, make_batch
+from nmt_gru.signals import ending_signals
 from nmt_gru.text.lexicon import Lexicon
 from nmt_gru.training.ranks import Ranks
 from nmt_gru.training.sampling import Sample, draw_sample, sampling_chances
@@ -86,5 +87,5 @@ def count_feeders(ranks: Ranks) -> int:
 
 def _ignore_signals(_: int) -> None:
     """Ctrl-C and Slurm signal every process. The trainer saves first, and then ends its workers."""
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, *ending_signals()):
         signal.signal(number, signal.SIG_IGN)

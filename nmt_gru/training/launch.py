@@ -11,6 +11,7 @@ from multiprocessing.connection import wait
 from pathlib import Path
 
 from nmt_gru.errors import NmtGruError
+from nmt_gru.signals import ending_signals
 
 RENDEZVOUS = "NMT_GRU_RENDEZVOUS"  # torchrun's ranks meet by its own variables instead
 GRACE = 5  # seconds in which the others may report a failure before they are killed
@@ -20,7 +21,7 @@ def launch(rank_main: Callable[[], None], count: int) -> int:
     """Run `rank_main` in `count` processes, and return the job's exit status."""
     context = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory(prefix="nmt-gru-") as folder:
-        meeting = Path(folder, "rendezvous").as_uri()  # a file, so no port can be taken already
+        meeting = str(Path(folder, "rendezvous"))  # a file, so no port can be taken already
         ranks = [
             context.Process(target=_rank, args=(rank_main, rank, count, meeting))
             for rank in range(count)
@@ -33,7 +34,8 @@ def launch(rank_main: Callable[[], None], count: int) -> int:
                 if rank.pid and rank.is_alive():
                     os.kill(rank.pid, number)
 
-        signal.signal(signal.SIGTERM, pass_on)
+        for number in ending_signals():
+            signal.signal(number, pass_on)
         # On Windows the console tells every rank itself, and os.kill would end them unsaved.
         signal.signal(signal.SIGINT, pass_on if os.name == "posix" else signal.SIG_IGN)
         while not any(rank.exitcode for rank in ranks):

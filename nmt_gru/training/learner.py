@@ -24,6 +24,10 @@ class Learner:
         self.network = network.to(ranks.device)
         self.optimizer = Optimizer(network, config, ranks)
         self.failures = torch.zeros((), device=ranks.device)  # steps skipped in a row
+        # The weights that the run began with, if it is held near them.
+        self.anchors = {
+            n: w.detach().clone() for n, w in network.named_parameters() if config.anchor
+        }
         self.objective: nn.Module = Objective(network, config.label_smoothing)
         if ranks.size > 1:
             self.objective = in_parallel(self.objective, ranks)
@@ -58,12 +62,18 @@ class Learner:
         taken = self.optimizer.step(number, rate)  # ranks share the gradient: all skip, or none
         for weight, before in slow:
             weight.lerp_(before, 1 - SLOW_PACE)
+        if self.config.anchor and self.config.learning_rate:
+            # As weight decay, but towards the parent. It fades with the rate, or it would undo all.
+            pull = taken * self.config.anchor * rate / self.config.learning_rate
+            for name, weight in self.network.named_parameters():
+                weight.data.lerp_(self.anchors[name], pull)
         self.failures.add_(1).mul_(1 - taken)
         return torch.stack((torch.where(taken > 0, loss, 0), taken))
 
     def state(self) -> dict[str, Tensor]:
         tensors = {"failures": self.failures}
         groups = {"weights": self.network.state_dict(), "optimizer": self.optimizer.state}
+        groups["anchors"] = self.anchors
         for group, members in groups.items():
             tensors |= {f"{group}/{name}": tensor for name, tensor in members.items()}
         return tensors
@@ -75,4 +85,6 @@ class Learner:
             groups.setdefault(group, {})[name] = tensor.to(self.ranks.device, copy=True)
         self.network.load_state_dict(groups["weights"])
         self.optimizer.state = groups["optimizer"]
+        if self.config.anchor:  # if it was set on a resume, it holds the weights as they are now
+            self.anchors = groups.get("anchors", groups["weights"])
         self.failures = groups["failures"][""]

@@ -7,8 +7,7 @@ clock and one stop signal. Only rank 0 writes.
 import logging
 import signal
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import timedelta
 
@@ -23,6 +22,7 @@ from nmt_gru.model.hardware import is_out_of_memory, release_memory
 from nmt_gru.model.initialize import initialize
 from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.progress import Progress
+from nmt_gru.signals import ending_signals, handling
 from nmt_gru.text.lexicon import load_lexicon
 from nmt_gru.training.card import model_card
 from nmt_gru.training.feed import Update, updates
@@ -48,6 +48,7 @@ def train(job: Job) -> int:
     """Run a job as one of its ranks. Returns the exit status: 128 + N after signal N."""
 
     def begin() -> Plan:
+        RunFolder(job.out).check_claimable()  # before the lock leaves its file there
         stack.enter_context(locked(job.out))
         return plan_run(job)
 
@@ -56,6 +57,8 @@ def train(job: Job) -> int:
             return Trainer(ranks.on_first(begin), RunFolder(job.out), ranks).run()
     except FailedElsewhere:
         return 1
+    except BrokenPipeError:  # which the console would take for a reader who has seen enough
+        raise NmtGruError("A process of the run has gone. The same command resumes it.") from None
     except (RuntimeError, MemoryError) as error:
         if not is_out_of_memory(error):
             raise
@@ -120,12 +123,17 @@ class Trainer:
             self.ranks.device.type,
             self.ranks.size,
         )
+        if self.plan.parent:  # so that best/ is never worse than the parent
+            self.validate()
+            self.ranks.on_first(self.save)
         if signal_number := self.take_steps():
             log.info("Stopped and saved at step %d. The same command resumes.", tally.step)
             return 128 + signal_number
         if self.out_of_patience:
             log.info("Stopping early: %d validations brought no gain.", self.config.patience)
         assert tally.best_validation
+        if tally.best_validation["step"] == 0:
+            log.warning("No validation beat the parent's, so best/ holds the parent's weights.")
         log.info(
             "Finished %d steps in %s. The best model, with validation BLEU %.2f, is in %s",
             *(tally.step, _clock(tally.seconds), tally.best_validation["valid_bleu"]),
@@ -140,7 +148,9 @@ class Trainer:
             self.corpus, self.model.lexicon, config, self.ranks, Position(*tally.position)
         )
         zero = time.monotonic() - tally.seconds
-        with noting_signals() as signals, closing(feed), Progress("Training", 1) as bar:
+        signals: list[int] = []  # they are only noted, so that the step can end and be saved
+        noting = handling((signal.SIGINT, *ending_signals()), signals.append)
+        with noting, closing(feed), Progress("Training", 1) as bar:
             while not self.finished:
                 before = self.spent
                 self.step(next(feed))
@@ -229,25 +239,10 @@ class Trainer:
     def export(self) -> None:
         bookmark = Bookmark(self.corpus.manifest.content_sha256, self.tally.position)
         model = replace(self.model, bookmark=bookmark)
-        card = model_card(model, self.plan.config, self.corpus, self.tally)
+        card = model_card(model, self.plan.config, self.corpus, self.tally, self.plan.parent_name)
         save_model(model, self.folder.last, card)
         if self.tally.best_validation and self.tally.best_validation["step"] == self.tally.step:
             save_model(model, self.folder.best, card)
-
-
-@contextmanager
-def noting_signals() -> Iterator[list[int]]:
-    """Note Ctrl-C and SIGTERM instead of dying of them, so that the step can end and be saved."""
-    noted: list[int] = []
-    handlers = {
-        number: signal.signal(number, lambda received, _: noted.append(received))
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        yield noted
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
 
 
 def _clock(seconds: float) -> str:

@@ -3,9 +3,9 @@
 import logging
 from typing import Any
 
-from nmt_gru.corpus.records import Pair
 from nmt_gru.errors import NmtGruError
 from nmt_gru.files import replacing
+from nmt_gru.tables.columns import Pair
 from nmt_gru.text.normalize import normalize
 from nmt_gru.training.run_folder import RunFolder
 
@@ -23,7 +23,7 @@ class Monitor:
                 from torch.utils.tensorboard import SummaryWriter
             except ImportError:
                 raise NmtGruError("train.tensorboard needs: pip install tensorboard") from None
-            self.board = SummaryWriter(run.path / "tensorboard", purge_step=step + 1)
+            self.board = SummaryWriter(run.tensorboard, purge_step=step + 1)
 
     def record(self, entry: dict[str, Any]) -> None:
         self.run.record(entry)
@@ -36,11 +36,9 @@ class Monitor:
         self, entry: dict[str, Any], best: bool, pairs: list[Pair], translations: list[str]
     ) -> None:
         self.record(entry)
-        log.info(
-            "Step %(step)d, epoch %(epoch).2f: validation loss %(valid_loss).3f, "
-            "BLEU %(valid_bleu).2f" + (" (the best so far)" if best else ""),
-            entry,
-        )
+        when = "Step {step}, epoch {epoch:.2f}".format(**entry) if entry["step"] else "The parent"
+        scores = "validation loss {valid_loss:.3f}, BLEU {valid_bleu:.2f}".format(**entry)
+        log.info("%s: %s%s", when, scores, " (the best so far)" if best and entry["step"] else "")
         short = [index for index, (source, _) in enumerate(pairs) if 0 < len(source) <= 90]
         for index in short[:: max(1, len(short) // SAMPLES)][:SAMPLES]:
             log.info("  %s\n    -> %s", normalize(pairs[index][0]), translations[index][:200])

@@ -81,9 +81,17 @@ def join_ranks(device_name: str) -> Iterator[Ranks]:
         yield Ranks(device)
         return
     rank = int(os.environ["RANK"])
-    backend = "nccl" if device.type == "cuda" else "gloo"
-    distributed.init_process_group(backend, os.environ.get(RENDEZVOUS), rank=rank, world_size=size)
-    control = distributed.new_group(backend="gloo", timeout=timedelta(days=7))
+    backend = "nccl" if device.type == "cuda" and distributed.is_nccl_available() else "gloo"
+    meeting = os.environ.get(RENDEZVOUS)
+    try:
+        store = distributed.FileStore(meeting, size) if meeting else None
+        distributed.init_process_group(backend, store=store, rank=rank, world_size=size)
+        control = distributed.new_group(backend="gloo", timeout=timedelta(days=7))
+    except RuntimeError as error:
+        raise NmtGruError(
+            f"Rank {rank} cannot reach the others ({first_line(error)[-120:]}). If this node's "
+            "name resolves to loopback, set GLOO_SOCKET_IFNAME to its network interface."
+        ) from None
     try:
         yield Ranks(device, rank, size, control)
     except RuntimeError as error:

@@ -9,12 +9,21 @@ import logging
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import safetensors.torch
-from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
+from nmt_gru.corpus import store
 from nmt_gru.errors import NmtGruError
-from nmt_gru.files import check_own_folder, damaged, remove_partials, write_file
+from nmt_gru.files import (
+    check_free,
+    damaged,
+    is_manifest,
+    read_manifest,
+    remove_partials,
+    write_file,
+    write_manifest,
+)
+from nmt_gru.model.weights import load_tensors, save_tensors
+from nmt_gru.text.lexicon import LEXICON
 from nmt_gru.training.schedule import Tally
 
 log = logging.getLogger(__name__)
@@ -30,7 +39,16 @@ class Save:
     corpus_sha256: str
 
     def tensors(self) -> dict[str, Tensor]:
-        return safetensors.torch.load_file(self.path)
+        return load_tensors(self.path)[0]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How a run began. It is the content of run.json, which marks the folder as a run's."""
+
+    corpus_version: int  # the format by whose rules its pairs were chosen
+    parent: str | None = None  # the name of the model that it started from; "?" if not recorded
+    parent_sha256: str | None = None  # of that model's weights
 
 
 class RunFolder:
@@ -43,19 +61,39 @@ class RunFolder:
         self.state = path / "state"
         self.best = path / "best"
         self.last = path / "last"
+        self.tensorboard = path / "tensorboard"
+        self.manifest = path / "run.json"
+        self.names = [part.name for part in vars(self).values() if part is not path]
 
-    def claim(self) -> None:
-        """Make sure that the folder is a run's, or can become one without loss."""
-        ours = (self.config, self.metrics, self.curves, self.corpus, self.best, self.last)
-        names = [path.name for path in ours]
-        check_own_folder(self.path, [*names, "config.json", "corpus.json"], marks=[self.state.name])
-        if self.last.exists() and not self._saves():
+    def check_claimable(self) -> None:
+        """Refuse a folder that is not a run's, and cannot become one without loss."""
+        if not (is_manifest(self.manifest, "corpus_version") or self._is_format_1()):
+            check_free(self.path, [*self.names, "config.json", "corpus.json"])
+        if (self.last.exists() or self.best.exists()) and not self._saves():
             raise NmtGruError(
                 f"{self.path} has models but no saved state, so it cannot resume. "
                 f"To go on from them, use --init-from {self.path} with another --out."
             )
+
+    def _is_format_1(self) -> bool:
+        """Which has no manifest of its own."""
+        started = self.config.is_file() and (self.state / LEXICON).is_file()
+        return started or (self.state.is_dir() and store.is_ours(self.corpus))
+
+    def claim(self) -> Origin:
+        """The caller holds the lock."""
+        self.check_claimable()
+        if not self.manifest.exists():
+            self.write_origin(Origin(1, "?") if self._saves() else Origin(store.FORMAT_VERSION))
         self.state.mkdir(exist_ok=True)
-        remove_partials(self.path, [*names, self.state.name])
+        remove_partials(self.path, self.names)
+        try:
+            return Origin(**read_manifest(self.manifest, FORMAT_VERSION))
+        except TypeError as error:
+            raise damaged(self.manifest, error) from None
+
+    def write_origin(self, origin: Origin) -> None:
+        write_manifest(self.manifest, FORMAT_VERSION, asdict(origin))
 
     def _saves(self) -> list[Path]:
         return sorted(self.state.glob("step-*.safetensors"), reverse=True)
@@ -65,12 +103,13 @@ class RunFolder:
         problem = None
         for path in self._saves():
             try:
-                with safe_open(path, "pt") as file:
-                    fields = json.loads(file.metadata()["run"])
+                fields = json.loads(load_tensors(path)[1]["run"])
                 newer = fields["format_version"] > FORMAT_VERSION
                 save = None if newer else Save(path, Tally(**fields["tally"]), fields["corpus"])
-            except (SafetensorError, ValueError, KeyError, TypeError) as error:
-                problem = problem or damaged(path, error)
+            except (ValueError, KeyError, TypeError) as error:
+                problem = problem or (
+                    error if isinstance(error, NmtGruError) else damaged(path, error)
+                )
                 continue
             if newer:
                 raise NmtGruError(f"{path} was written by a newer nmt-gru. Upgrade to resume it.")
@@ -83,9 +122,8 @@ class RunFolder:
 
     def save(self, tensors: dict[str, Tensor], tally: Tally, corpus_sha256: str) -> None:
         fields = {"format_version": FORMAT_VERSION, "tally": asdict(tally), "corpus": corpus_sha256}
-        tensors = {name: tensor.cpu() for name, tensor in tensors.items()}
         path = self.state / f"step-{tally.step:09d}.safetensors"
-        write_file(path, safetensors.torch.save(tensors, {"run": json.dumps(fields)}))
+        save_tensors(path, tensors, run=json.dumps(fields))
         kept = [save for save in self._saves() if save <= path][:KEPT_SAVES]
         for save in set(self._saves()) - set(kept):
             save.unlink()

@@ -5,22 +5,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nmt_gru.config import BUDGETS, DEFAULT_PRESET, KEYS, Config, load_preset, read_config
+from nmt_gru.corpus import store
 from nmt_gru.corpus.prepare import Preparation
 from nmt_gru.corpus.store import MANIFEST, Corpus, is_prepared
 from nmt_gru.errors import NmtGruError
 from nmt_gru.evaluation.metrics import bleu_for
-from nmt_gru.files import write_file
-from nmt_gru.model.folder import find_model, load_model
+from nmt_gru.files import damaged, file_sha256, read_manifest, user_path, write_file
+from nmt_gru.model.folder import WEIGHTS, find_model, load_model
 from nmt_gru.text.lexicon import save_lexicon
 from nmt_gru.text.tokenizer import Tokenizer
 from nmt_gru.training.automatic import settle
 from nmt_gru.training.job import Job
-from nmt_gru.training.run_folder import RunFolder, Save
+from nmt_gru.training.run_folder import Origin, RunFolder, Save
 
 log = logging.getLogger(__name__)
 
 # The rest decide what the saved tensors and the position in the data mean.
 FIXED_ON_RESUME = ("data.", "model.", "train.seed", "train.batch_tokens", "train.optimizer")
+MAY_BE_MISSING = {"model.clause_tokens", "train.anchor"}  # from the config.toml of an older run
 
 
 @dataclass(frozen=True)
@@ -28,16 +30,19 @@ class Plan:
     config: Config
     corpus: Path
     save: Save | None
-    parent: Path | None
+    parent: Path | None  # whose weights the first step starts from
+    parent_name: str | None
 
 
 def plan_run(job: Job) -> Plan:
     run = RunFolder(job.out)
-    run.claim()
-    bleu_for(job.text.tgt, [[""]])  # a missing word splitter should not show up hours from now
+    origin = run.claim()
+    bleu_for(job.text.tgt)  # a missing word splitter should not show up hours from now
     if save := run.latest_save():
+        _check_same_parent(job, run, origin)
         config = _resumed_config(job, run)
-        plan = Plan(config, _same_corpus(job, run, config, save).folder, save, None)
+        corpus = _same_corpus(job, run, config, save, origin.corpus_version)
+        plan = Plan(config, corpus.folder, save, None, origin.parent)
     else:
         plan = _new_plan(job, run)
     if not any(plan.config[key] for key in BUDGETS):
@@ -49,12 +54,12 @@ def plan_run(job: Job) -> Plan:
 
 def _new_plan(job: Job, run: RunFolder) -> Plan:
     config = load_preset(job.preset or DEFAULT_PRESET).changed(job.changes)
-    parent = tokenizer = older = None
+    parent = tokenizer = older = trained_on = None
     if job.init_from:
         parent = find_model(job.init_from)
         model = load_model(parent)
         config, tokenizer = replace(config, model=model.network.config), model.tokenizer
-        older = model.lexicon
+        older, trained_on = model.lexicon, model.bookmark and model.bookmark.corpus_sha256
         for key, value in job.changes.items():
             if key.startswith("model.") and value != config[key]:
                 raise NmtGruError(
@@ -67,12 +72,39 @@ def _new_plan(job: Job, run: RunFolder) -> Plan:
             f"Prepare it with --tokenizer {job.init_from}."
         )
     save_lexicon(corpus.lexicon.added_to(older) if older else corpus.lexicon, run.state)
-    return Plan(settle(config), corpus.folder, None, parent)
+    name, checksum = _identify(parent) if parent else (None, None)
+    run.write_origin(Origin(store.FORMAT_VERSION, name, checksum))
+    # On its own pairs, a model only goes on to its next stage, and has nothing to forget.
+    tuning = parent is not None and trained_on != corpus.manifest.content_sha256
+    return Plan(settle(config, tuning), corpus.folder, None, parent, name)
+
+
+def _identify(model: Path) -> tuple[str, str]:
+    """A model folder's name, free of this machine's other folders, and its weights' checksum."""
+    model = model.resolve()
+    name = f"{model.parent.name}/{model.name}" if model.name in ("best", "last") else model.name
+    if model.parent.name == "snapshots":  # in the Hub's cache: models--OWNER--NAME/snapshots/COMMIT
+        name = model.parents[1].name.removeprefix("models--").replace("--", "/")
+    return name, file_sha256(model / WEIGHTS)
+
+
+def _check_same_parent(job: Job, run: RunFolder, origin: Origin) -> None:
+    """A resume never reads the parent, so another one would silently be ignored."""
+    if not job.init_from or origin.parent == "?":
+        return
+    if origin.parent is None:
+        raise _refusal(run, "no --init-from")
+    try:
+        name, checksum = _identify(find_model(job.init_from))
+    except NmtGruError:  # it has been deleted since, which does no harm
+        return
+    if name != origin.parent and checksum != origin.parent_sha256:
+        raise _refusal(run, f"--init-from {origin.parent}, not {job.init_from}")
 
 
 def _given_corpus(job: Job) -> Corpus | None:
     """The corpus, if DATA is one prepared folder."""
-    folder = Path(job.text.data[0]).expanduser()
+    folder = user_path(job.text.data[0])
     if len(job.text.data) > 1 or not is_prepared(folder):
         return None
     corpus = Corpus(folder)
@@ -82,16 +114,17 @@ def _given_corpus(job: Job) -> Corpus | None:
         raise NmtGruError(f"{folder} has its validation pairs already. Give --valid to prepare.")
     if job.changes.get("data.vocab_size") not in (None, corpus.manifest.recipe["data.vocab_size"]):
         raise NmtGruError(f"{folder} fixes the vocabulary. Give --vocab-size to prepare.")
-    return corpus
+    return _intact(corpus)
 
 
 def _own_corpus(job: Job, run: RunFolder, config: Config, tokenizer: Tokenizer | None) -> Corpus:
     """Prepare the corpus inside the run folder, unless an earlier start has done just that."""
     preparation = Preparation(job.text, config.data, run.corpus, config.train.seed)
     if (run.corpus / MANIFEST).exists() and not tokenizer:
-        corpus = Corpus(run.corpus)
-        if corpus.manifest.recipe == preparation.recipe:
-            return corpus
+        # Only the manifest is read: Windows could not replace tokens that we had mapped.
+        fields = read_manifest(run.corpus / MANIFEST, store.FORMAT_VERSION)
+        if fields.get("recipe") == preparation.recipe and fields.get("offsets_sha256"):
+            return _intact(Corpus(run.corpus))
     run.corpus.mkdir(exist_ok=True)
     return preparation.run(tokenizer)
 
@@ -99,12 +132,15 @@ def _own_corpus(job: Job, run: RunFolder, config: Config, tokenizer: Tokenizer |
 def _resumed_config(job: Job, run: RunFolder) -> Config:
     """The run's own settings, not today's preset, with the changes that a resume allows."""
     preset, settings = read_config(run.config)
+    if missing := KEYS.keys() - settings.keys() - MAY_BE_MISSING:
+        raise damaged(run.config, f"it has no {min(missing)}")
     saved = Config(preset or DEFAULT_PRESET).changed(settings)
     if job.preset not in (None, saved.preset):
         raise _refusal(run, f"--preset {saved.preset}, not {job.preset}")
     changes = dict(job.changes)
-    if changes.get("train.learning_rate", 0) is None:  # "auto" was settled when the run began
-        del changes["train.learning_rate"]
+    for key in ("train.learning_rate", "train.anchor"):  # "auto" was settled when the run began
+        if changes.get(key, 0) is None:
+            del changes[key]
     config = saved.changed(changes)
     for key in KEYS:
         if config[key] != saved[key]:
@@ -114,20 +150,27 @@ def _resumed_config(job: Job, run: RunFolder) -> Config:
     return config
 
 
-def _same_corpus(job: Job, run: RunFolder, config: Config, save: Save) -> Corpus:
+def _same_corpus(job: Job, run: RunFolder, config: Config, save: Save, version: int) -> Corpus:
     corpus = _given_corpus(job)
     if not corpus:
-        preparation = Preparation(job.text, config.data, run.corpus, config.train.seed)
-        if (run.corpus / MANIFEST).exists():
-            corpus = Corpus(run.corpus)
+        preparation = Preparation(job.text, config.data, run.corpus, config.train.seed, version)
+        path = run.corpus / MANIFEST
+        fields = read_manifest(path, store.FORMAT_VERSION) if path.exists() else {}
+        if fields.get("content_sha256") == save.corpus_sha256:
+            corpus = _intact(Corpus(run.corpus))
             for option in ("--src", "--tgt", "--data", "--valid", "--encoding"):
                 if corpus.manifest.recipe[option] != preparation.recipe[option]:
                     raise _refusal(run, f"another {option}" + _edited(option))
-        else:  # it was deleted to save space
+        else:  # it was deleted to save space, and perhaps made again from the wrong data
             run.corpus.mkdir(exist_ok=True)
             corpus = preparation.run(load_model(run.last).tokenizer)
     if corpus.manifest.content_sha256 != save.corpus_sha256:
         raise _refusal(run, "another --data" + _edited("--data"))
+    return corpus
+
+
+def _intact(corpus: Corpus) -> Corpus:
+    corpus.check_intact()
     return corpus
 
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from nmt_gru.corpus.records import Pair
-from nmt_gru.evaluation.metrics import bleu_for
+from nmt_gru.evaluation.metrics import bleu_for, score_of, statistics
 from nmt_gru.model.folder import Model
+from nmt_gru.tables.columns import Pair
 from nmt_gru.text.normalize import normalize, normalize_source
 from nmt_gru.training.ranks import Ranks
 from nmt_gru.translation.engine import Engine
@@ -22,7 +22,8 @@ class Validator:
     def __init__(self, model: Model, pairs: list[Pair], ranks: Ranks) -> None:
         self.model, self.pairs, self.ranks = model, pairs, ranks
         self.engine = Engine(model)
-        self.bleu = bleu_for(model.tgt, [[target for _, target in pairs]])
+        self.references = [target for _, target in pairs]
+        self.bleu = bleu_for(model.tgt, self.references)
         mine = pairs[ranks.rank :: ranks.size]
         sources = model.tokenizer.encode([normalize_source(source) for source, _ in mine])
         targets = model.tokenizer.encode([normalize(target) for _, target in mine])
@@ -45,5 +46,7 @@ class Validator:
         translations = [""] * len(self.pairs)
         for rank, share in enumerate(texts_by_rank):
             translations[rank :: self.ranks.size] = share
-        bleu = self.bleu.corpus_score(translations, None).score
+        bleu = score_of(
+            self.bleu, statistics(self.bleu, translations, [self.references]).sum(0)
+        ).score
         return Validation(float(-sum(log_probs) / sum(counts)), bleu, translations)

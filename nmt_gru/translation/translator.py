@@ -1,10 +1,9 @@
 """`Translator`: text in, text out."""
 
-import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self, overload
+from typing import TYPE_CHECKING, Self, overload
 
 from nmt_gru.document.glossary import load_glossary
 from nmt_gru.document.reader import Reader
@@ -17,6 +16,9 @@ from nmt_gru.text.normalize import normalize, normalize_source
 from nmt_gru.translation.alignment import Look, word_looks
 from nmt_gru.translation.engine import Engine
 from nmt_gru.translation.sentences import SentenceTranslator
+
+if TYPE_CHECKING:
+    import torch
 
 MAX_BEAM = 200
 MAX_SCORED_TOKENS = 5000
@@ -41,6 +43,10 @@ class Translator:
         self._sentences = SentenceTranslator(model, self._engine)
         self._reader = Reader(model.src, model.tgt, model.lexicon)
 
+    def __reduce__(self) -> tuple[type, tuple[Model, bool], dict[str, Reader]]:
+        """For a pool of processes: the model and the glossary travel, and the caches do not."""
+        return type(self), (self._model, self._engine.exact), {"_reader": self._reader}
+
     @classmethod
     def load(
         cls,
@@ -48,7 +54,7 @@ class Translator:
         *,
         glossary: Terms | None = None,
         exact: bool = False,
-        device: str = "auto",
+        device: "str | torch.device" = "auto",
     ) -> Self:
         """`model` is a shipped model's name, a model folder, a run folder (for its best model) or
         a Hub repository. The default is the shipped `en-fr`.
@@ -64,10 +70,11 @@ class Translator:
     def with_glossary(self, glossary: Terms | None, *, encoding: str = ENCODING) -> Self:
         """A translator that shares this one's model, and has other terms or none.
 
-        `glossary` is a TSV or CSV file, or a mapping from source terms to target terms. A term
+        `glossary` is a file, or a mapping from source terms to target terms. A term
         without a target is kept as it is.
         """
-        other, terms = copy.copy(self), None
+        other, terms = object.__new__(type(self)), None
+        vars(other).update(vars(self))
         if glossary is not None:
             terms = load_glossary(glossary, self.src, self.tgt, check_encoding(encoding))
         other._reader = replace(self._reader, glossary=terms)

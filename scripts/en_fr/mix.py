@@ -15,9 +15,9 @@ import numpy as np
 import typer
 from style import everyday_english, needless_tu, restyle
 
-from nmt_gru.corpus.records import Pair
 from nmt_gru.corpus.sources import open_source
 from nmt_gru.document.casing import in_title_case, ordinary_case
+from nmt_gru.tables.columns import Pair
 from nmt_gru.text.lexicon import WORD, Lexicon
 from nmt_gru.text.lines import ENCODING, read_lines
 from nmt_gru.text.normalize import normalize, normalize_source
@@ -34,6 +34,7 @@ VARIED = {
     "novels": ("books",),
 }  # fmt: skip
 EUROPARL_PAIRS = 300_000
+COMMON_WORDS = 9000
 MAX_WORDS = 60
 # French characters for each English one. Novels are freely translated, and must fit closely.
 RATIOS = defaultdict(lambda: (0.7, 1.9), novels=(0.9, 1.35), europarl=(0.85, 1.5))
@@ -112,6 +113,7 @@ def is_literal(english: str, french: str, ratios: tuple[float, float]) -> bool:
         and ratios[0] * len(english) - slack <= len(french) <= ratios[1] * len(english) + slack
         and all(english.count(mark) == french.count(mark) for mark in "()[]|")
         and english.count('"') <= french.count("«") + french.count("»")
+        and not re.search(r"\w·\w|\w\(e\)", french)  # inclusive spellings, in some sources only
         and ("«" not in french or bool(re.search("[\"']", english)))
         and same_quantities(english, french, "en", "fr")
     )
@@ -155,9 +157,22 @@ def main(
         for pair in normalized(most_ordinary(short, english, EUROPARL_PAIRS)):
             yield everyday_english(*pair, rng)
 
-    def dictionary() -> Iterator[Pair]:
-        common = read_pairs(corpora / "varied/train/dict-gatitos.tsv.xz")
-        yield from as_labels(usual_senses(entries + common, human, english, french))
+    basic = read_pairs(corpora / "varied/train/dict-gatitos.tsv.xz")
+    senses = list(usual_senses(entries + basic, human, english, french))
+
+    def labels() -> Iterator[Pair]:
+        """Short texts made of common words, which training sees often. Where software has one, its
+        translation comes before the dictionary's."""
+        common = {word.lower() for word, _ in english.most_common(COMMON_WORDS)}
+        votes: dict[str, Counter[str]] = defaultdict(Counter)
+        for file in files:
+            for source, target in read_pairs(file) if file.name.startswith("sw-") else ():
+                votes[source][target] += 1 + file.name.startswith(("sw-chromium", "sw-mozilla"))
+        chosen = dict(as_labels(senses)) | {s: t.most_common(1)[0][0] for s, t in votes.items()}
+        for source, target in chosen.items():
+            words = source.lower().split()
+            if len(words) < 3 and common.issuperset(words):
+                yield source, target
 
     def from_teachers() -> Iterator[Pair]:
         for path in distilled or ():
@@ -166,7 +181,8 @@ def main(
 
     sources: dict[str, Iterable[Pair]] = {
         **groups,
-        "dictionary": dictionary(),
+        "labels": labels(),
+        "dictionary": as_labels(senses),
         "taught": read_pairs(corpora / "taught/t5-base.tsv.xz"),
         "distilled": from_teachers(),
         "europarl": europarl(),
@@ -179,7 +195,7 @@ def main(
             if source[-1] != "." and in_title_case(source, lexicon):  # as `translate` reads it
                 source = _keeping_names(source, ordinary_case(source, lexicon), target)
             source, target = restyle(source, target)
-            ratios = (0, 9) if name == "dictionary" else RATIOS[name]
+            ratios = (0, 9) if name in ("labels", "dictionary") else RATIOS[name]
             if is_literal(source, target, ratios) and not needless_tu(
                 source, target, verbs, french
             ):

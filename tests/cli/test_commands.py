@@ -45,7 +45,7 @@ def test_score_prints_one_log_probability_a_pair(trained, tmp_path):
 
 def test_one_line_comes_out_for_each_line_in(trained):
     text = "\ufeffred door\r\n\n   \ngreen\u2028train".encode()
-    assert run("translate", "-m", trained, stdin=text).out == "porte rouge\n\n\nconvoi vert\n"
+    assert run("translate", "-m", trained, stdin=text).out == "porte rouge\r\n\n   \nconvoi vert\n"
 
 
 def test_an_open_pipe_is_answered_and_a_closed_one_ends_quietly(trained):
@@ -63,7 +63,7 @@ def test_n_best_as_text_and_as_jsonl(trained):
     arguments = "translate", "-m", trained, "red door", "", "--n-best", 6
     first, blank = map(json.loads, call(*arguments, "--format", "jsonl").out.splitlines())
     assert first["source"] == "red door" and len(first["translations"]) == 6
-    assert blank == {"source": "", "translations": [{"text": "", "score": 0}]}
+    assert blank == {"source": "", "translations": [{"text": "", "score": 0, "doubts": []}]}
     rows = [line.split("\t") for line in call(*arguments).out.splitlines()]
     assert rows[:6] == [["1", f"{t['score']:.4f}", t["text"]] for t in first["translations"]]
 
@@ -123,7 +123,7 @@ def test_splitting_unwrapping_and_a_glossary(trained, corpus, tmp_path):
     assert translate("Red door. Green train.", "--no-split") != apart
     terms = write_lines(tmp_path / "terms.csv", ["EN;FR", "door;été"], "cp1252")
     assert "été" in translate("red door", "--glossary", terms, "--encoding", "cp1252")
-    call("translate", "-m", trained, "x", "--glossary", terms).refused(terms, "--encoding")
+    call("translate", "-m", trained, "x", "--glossary", terms).refused(terms, "--glossary-encoding")
     scoring = "evaluate", "-m", trained, "--data", corpus / "valid"
     assert "split into sentences" in call(*scoring).out
     assert not json.loads(call(*scoring, "--no-split", "--json").out)["sentence_splitting"]

@@ -1,10 +1,11 @@
-"""The real `datasets` client, on a local folder and on the same folder served as the Hub."""
+"""A data set as a local folder, and the same folder served as the Hub to its real client."""
 
 import json
 import os
 import shutil
 import sys
 import threading
+from pathlib import Path
 
 import pyarrow
 import pyarrow.parquet
@@ -14,7 +15,7 @@ from nmt_gru import NmtGruError
 from nmt_gru.corpus.sources import open_source
 from nmt_gru.corpus.store import Corpus, PreparedSource
 from tests.corpus.stand_in_hub import Hub
-from tests.support import make_pairs, run
+from tests.support import call, make_pairs, run, write_lines
 
 PAIRS = make_pairs(130)
 SHARDS = {
@@ -23,11 +24,10 @@ SHARDS = {
     "validation-0": PAIRS[100:110],
     "test-0": [*PAIRS[110:], (None, "rien")],
 }
-# The command, but with no pause between tries, and with few of the client's own tries.
+# The command, but with no pause between tries.
 IMPATIENT = """
-import time, datasets, nmt_gru.cli.app
+import time, nmt_gru.cli.app
 time.sleep = lambda seconds: None
-datasets.config.STREAMING_READ_MAX_RETRIES = 1
 nmt_gru.cli.app.main()
 """
 
@@ -60,7 +60,8 @@ def hub(folder, tmp_path):
         env |= {"HF_ENDPOINT": server.url, "HF_HOME": str(tmp_path / "cache")}
         # Requests for any other host end at the stand-in too.
         env |= {"http_proxy": server.url, "https_proxy": server.url, "no_proxy": "127.0.0.1"}
-        server.run = lambda *a: run(*a, command=[sys.executable, "-c", IMPATIENT], env=env)
+        command = [sys.executable, "-c", IMPATIENT]
+        server.run = lambda *a, **more: run(*a, command=command, env=env | more)
         yield server
         server.shutdown()
 
@@ -88,7 +89,7 @@ def test_the_test_split_needs_no_training_file(folder):
     for path in folder.glob("*/train-*"):
         path.write_bytes(b"unreadable")
     assert read(folder, "test") == [*PAIRS[110:], ("", "rien")]
-    with pytest.raises(NmtGruError, match="failed after 0 rows"):
+    with pytest.raises(NmtGruError, match=r"Cannot read .*train-0"):
         read(folder, "train")
 
 
@@ -96,7 +97,7 @@ def test_a_stream_that_breaks_is_taken_up_without_loss_or_repeat(hub, tmp_path):
     hub.failures["train-1.parquet"] = 8  # more than the client bears by itself
     options = "--src", "fr", "--tgt", "en", "--out", tmp_path / "out"
     assert "Trying again" in hub.run("prepare", "--data", "wmt/toy", *options).succeeded().err
-    assert hub.failures["train-1.parquet"] == 0 and "test-0.parquet" not in hub.downloads
+    assert hub.failures["train-1.parquet"] == 0 and hub.downloads.count("train-0.parquet") == 1
     swapped = [(target, source) for source, target in PAIRS]
     assert list(PreparedSource(tmp_path / "out", "fr", "en").pairs("train")) == swapped[:100]
     corpus = Corpus(tmp_path / "out")
@@ -120,3 +121,79 @@ def test_a_hub_model_is_scored_on_a_hub_test_split(hub, trained, tmp_path):
     outcome = hub.run("evaluate", "-m", "team/en-fr", "--data", "wmt/toy", "--json").succeeded()
     assert json.loads(outcome.out)["systems"][0]["bleu"] > 60
     assert {name for name in hub.downloads if "parquet" in name} == {"test-0.parquet"}
+
+
+def sided(folder, *configs):
+    """Configs whose columns are called source and target. Each row says where it is from."""
+    for config in configs:
+        (folder / config).mkdir(parents=True)
+        row = {"source": f"source of {config}", "target": f"target of {config}"}
+        (folder / config / "train.jsonl").write_text(json.dumps(row))
+    return folder
+
+
+def test_languages_follow_from_the_configs_name(tmp_path):
+    one, both = sided(tmp_path / "one", "en-de"), sided(tmp_path / "both", "de-en", "en-de")
+    assert read(one, "train", "de", "en") == [("target of en-de", "source of en-de")]
+    with pytest.raises(NmtGruError, match="no en-fr pair"):
+        read(one, "train")
+    assert read(both, "train", "en", "de") == [("source of en-de", "target of en-de")]
+    assert read(f"{both}:de-en", "train", "en", "de") == [("target of de-en", "source of de-en")]
+
+
+@pytest.mark.parametrize("config", ["en-fr_FR", "iwslt2017-en-fr", "eng_Latn-fra_Latn", "en-fr-CA"])
+def test_a_config_is_found_under_its_usual_names(tmp_path, config):
+    assert read(sided(tmp_path / "a [1]", config, "en-de"), "train")[0][0] == f"source of {config}"
+
+
+def test_a_folders_table_is_read_as_the_table_is(tmp_path):
+    write_lines(tmp_path / "train.tsv", ["en\tfr", '"Go\t"Va', "None\tAucun", 'on."\tdonc."'])
+    assert read(tmp_path, "train") == read(tmp_path / "train.tsv", "train")
+    assert len(read(tmp_path, "train")) == 3
+
+
+def test_a_copy_of_one_config_is_read(folder):
+    shutil.rmtree(folder / "de-en")
+    assert read(folder, "train") == PAIRS[:100]
+    with pytest.raises(NmtGruError, match="lacks the files"):
+        read(folder, "train", "en", "de")
+
+
+def test_json_and_arrow_files_are_read(tmp_path):
+    import datasets
+
+    rows = [{"translation": {"en": source, "fr": target}} for source, target in PAIRS]
+    splits = {"train": datasets.Dataset.from_list(rows)}
+    datasets.DatasetDict(splits).save_to_disk(tmp_path / "saved")
+    (tmp_path / "saved").rename(tmp_path / "a [1]")
+    (tmp_path / "b").mkdir()
+    (tmp_path / "b" / "train.json").write_text(json.dumps(rows))
+    assert read(tmp_path / "a [1]", "train") == read(tmp_path / "b", "train") == PAIRS
+
+
+def test_a_set_is_read_from_the_cache_when_the_hub_is_away(hub, tmp_path, monkeypatch):
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    command = "prepare", "--data", "wmt/toy", "--src", "en", "--tgt", "fr", "--out"
+    down = hub.run(*command, "wmt/a", HF_HUB_OFFLINE="1").refused("local copy")
+    assert down.err.count("wmt/toy") <= 2 and len(down.err.splitlines()) == 1
+    hub.run(*command, "wmt/a").succeeded()
+    hub.run(*command, "wmt/b", HF_HUB_OFFLINE="1").succeeded()
+    assert list(PreparedSource(Path("wmt/b"), "en", "fr").pairs("train")) == PAIRS[:100]
+
+
+def test_what_datasets_has_cached_is_read_offline(hub, tmp_path):
+    cache = tmp_path / "cache" / "datasets"
+    import datasets
+
+    datasets.load_dataset(str(tmp_path / "wmt" / "toy"), "fr-en", cache_dir=str(cache))
+    (cache / "toy").rename(cache / "wmt___toy")
+    options = "--src", "en", "--tgt", "fr", "--out", tmp_path / "out"
+    hub.run("prepare", "--data", "wmt/toy:fr-en", *options, HF_HUB_OFFLINE="1").succeeded()
+    assert list(PreparedSource(tmp_path / "out", "en", "fr").pairs("train")) == PAIRS[:100]
+
+
+def test_a_sets_test_sources_leave_its_training_pairs(folder, tmp_path):
+    write_shard(folder / "fr-en" / "test-0.parquet", [(PAIRS[0][0], "another translation")])
+    options = "--src", "en", "--tgt", "fr", "--out", tmp_path / "out"
+    assert "1 also in test" in call("prepare", "--data", folder, *options).succeeded().err

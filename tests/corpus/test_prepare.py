@@ -168,3 +168,39 @@ def test_several_processes_clean_as_one_does(tmp_path, monkeypatch):
         call("prepare", "--data", data, "--src", "en", "--tgt", "fr", "--out", out).succeeded()
         manifests.append(Corpus(out).manifest)
     assert manifests[0] == manifests[1] and manifests[0].dropped["blank side"] == 1
+
+
+def prepare_from(pairs, folder):
+    data = "--data", write_aligned(folder / "t", pairs), "--src", "en", "--tgt", "fr"
+    return call("prepare", *data, "--out", folder / "out")
+
+
+def test_no_held_out_source_stays_in_train_under_another_translation(tmp_path):
+    prepare_from([(s, f"{t} {n}") for s, t in make_pairs(100) for n in "abc"], tmp_path).succeeded()
+    corpus = PreparedSource(tmp_path / "out", "en", "fr")
+    train, valid = ({s for s, _ in corpus.pairs(split)} for split in ("train", "validation"))
+    assert valid and not train & valid and len(train | valid) == 100
+
+
+@pytest.mark.parametrize(("ending", "told"), [(" .", True), (" l&apos; ami", True), (".", False)])
+def test_tokenised_text_is_pointed_out(tmp_path, ending, told):
+    outcome = prepare_from([(s, t + ending) for s, t in make_pairs(50)], tmp_path).succeeded()
+    assert ("looks tokenised" in outcome.err) == told
+
+
+@pytest.mark.parametrize("name", ["corpus.json", "tokens.bin", "valid.jsonl"])
+def test_a_users_file_of_one_of_our_names_is_left_alone(tmp_path, name):
+    (tmp_path / "out").mkdir()
+    mine = write_lines(tmp_path / "out" / name, ['{"mine": 1}'])
+    prepare_from(make_pairs(50), tmp_path).refused(name, "overwritten")
+    assert snapshot(tmp_path / "out") == {mine: b'{"mine": 1}\n'}
+
+
+@pytest.mark.parametrize("name", ["tokens.bin", "offsets.bin"])
+def test_damage_at_the_same_size_is_named(tmp_path, name):
+    prepare_from(make_pairs(50), tmp_path).succeeded()
+    content = bytearray((tmp_path / "out" / name).read_bytes())
+    content[16] ^= 1
+    (tmp_path / "out" / name).write_bytes(content)
+    options = "--src", "en", "--tgt", "fr", "--out", tmp_path / "run"
+    call("train", "--data", tmp_path / "out", *options).refused(f"{name} is damaged")

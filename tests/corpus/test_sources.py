@@ -6,12 +6,14 @@ import json
 import lzma
 import random
 
+import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
 
 from nmt_gru import NmtGruError
 from nmt_gru.corpus.sources import open_source
+from nmt_gru.document.glossary import load_glossary
 from nmt_gru.text.normalize import normalize
 from tests.support import write_aligned, write_lines
 
@@ -55,6 +57,16 @@ TABLES = {
         [("Our phrases, 2026", ""), ("", ""), ("EN", "Fr "), *PAIRS[:2], (), ("", ""), *PAIRS[2:]],
         delimiter=";",
     ),
+    "codes.csv": spreadsheet([("fre-FR", "eng-GB"), *SWAPPED]),
+    "iso3.tsv": spreadsheet([("fra", "eng"), *SWAPPED], delimiter="\t"),
+    "regions.csv": spreadsheet([("French (France)", "English (UK)"), *SWAPPED]),
+    "keys.csv": spreadsheet([("key", "English text", "French text"), *(("k", *p) for p in PAIRS)]),
+    "fillers.csv": spreadsheet([("text_fr", "Source (en)"), *SWAPPED]),
+    "half.csv": spreadsheet([("Translation", "English"), *SWAPPED]),
+    "ids.csv": spreadsheet((f"msg_{n}", *pair) for n, pair in enumerate(PAIRS)),
+    "scores.tsv": "".join(f"1.0{n}\t{s}\t{t}\n" for n, (s, t) in enumerate(PAIRS)),
+    "mac.tsv": TSV.replace("\n", "\r"),
+    "roles.jsonl": jsonl({"source": s, "translation": t} for s, t in PAIRS),
     "nested.jsonl": jsonl({"translation": {"fr": t, "en": s}} for s, t in PAIRS),
     "flat.jsonl": "\n" + jsonl({"id": 1, "EN": s, "FR": t} for s, t in PAIRS) + "\n",
 }
@@ -85,15 +97,92 @@ def test_compressed_files(tmp_path, suffix, codec):
         read(broken)
 
 
-@pytest.mark.parametrize("separator", [",", ";", "\t"])
-def test_random_cells_survive_a_spreadsheet(tmp_path, separator):
+@pytest.mark.parametrize("separator", ",;|\t")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_any_table_that_we_write_is_read_back(tmp_path, separator, quoting, ending):
     rng = random.Random(0)
-    for _ in range(60):
-        cells = ["x" + "".join(rng.choices("ab ,;\"|'", k=rng.randint(0, 6))) for _ in range(12)]
+    for _ in range(150):
+        count, alphabet = 2 * rng.randint(1, 6), rng.sample("abé ,;\"|'\t\n", 4)
+        if separator == "\t" and "\n" in alphabet:  # such a cell can look just like two plain rows
+            alphabet = [char for char in alphabet if char != "\t"]
+        cells = ["".join(rng.choices(alphabet, k=rng.randint(0, 6))) + "x" for _ in range(count)]
         pairs = list(zip(cells[::2], cells[1::2], strict=True))
-        text = spreadsheet([("en", "fr"), *pairs], delimiter=separator)
-        (tmp_path / "t.csv").write_bytes(text.encode())
-        assert read(tmp_path / "t.csv") == pairs
+        rows = [("en", "fr"), *pairs]
+        rows = [row[::-1] for row in rows] if rng.random() < 0.5 else rows
+        rows = [("id", *row) for row in rows] if rng.random() < 0.3 else rows
+        text = spreadsheet(rows, delimiter=separator, quoting=quoting, lineterminator=ending)
+        (tmp_path / "t.csv").write_bytes(text.encode(rng.choice(("utf-8", "utf-8-sig"))))
+        found = [tuple(map(normalize, pair)) for pair in read(tmp_path / "t.csv")]
+        assert found == [tuple(map(normalize, pair)) for pair in pairs], text
+
+
+def test_vocabulary_is_not_taken_for_a_header(tmp_path):
+    pairs = [("cat", "chat"), ("English", "anglais"), ("French", "Anglais"), ("dog", "chien")]
+    assert read(write_lines(tmp_path / "t.tsv", map("\t".join, pairs))) == pairs
+    assert read(write_lines(tmp_path / "t.tsv", map("\t".join, pairs[1:]))) == pairs[1:]
+
+
+def test_odd_cells(tmp_path):
+    assert read(write_lines(tmp_path / "t.tsv", ['"a\tb"\tc', "d\te"])) == [
+        ("a\tb", "c"),
+        ("d", "e"),
+    ]
+    long = "word " * 28_000
+    assert read(write_lines(tmp_path / "t.csv", ["en,fr", f"{long},x"])) == [(long, "x")]
+
+
+MEMORIES = {
+    "m.tmx": """<?xml version="1.0" encoding="utf-16"?><tmx version="1.4"><header/><body>
+<tu><tuv xml:lang="FR-ca"><seg>Ouvrez <bpt i="1">&lt;b></bpt>la<ept i="1">&lt;/b></ept> porte</seg>
+</tuv><tuv xml:lang="en-GB"><seg>Open<ph>&lt;br/></ph>the <hi>door</hi></seg></tuv></tu>
+<tu><tuv xml:lang="de"><seg>Tür</seg></tuv><tuv xml:lang="en"><seg>door</seg></tuv></tu>
+</body></tmx>""".encode("utf-16"),
+    "m.xlf": b"""<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">
+<file source-language="fr" target-language="en-US"><body><trans-unit id="1">
+<source>Ouvrez <g id="1">la</g> porte</source><target>Open <x id="2"/>the door</target>
+<alt-trans><target>Shut it</target></alt-trans></trans-unit>
+<trans-unit id="2"><source>Non</source><target state="new">Non</target></trans-unit>
+</body></file></xliff>""",
+    "m.xliff": b"""<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="en" trgLang="fr">
+<file id="f"><unit id="1"><segment><source>Open <pc id="1">the</pc> door</source>
+<target>Ouvrez la porte</target></segment></unit></file></xliff>""",
+    "m.po": b"""msgid ""\nmsgstr "Language: fr_FR\\nContent-Type: text/plain; charset=UTF-8\\n"\n
+msgid "Open "\n"the door"\nmsgstr "Ouvrez la porte"\n\n#, fuzzy\nmsgid "No"\nmsgstr "Oui"\n
+msgid "Later"\nmsgstr ""\n\n#~ msgid "Old"\n#~ msgstr "Vieux"\n""",
+}
+
+
+@pytest.mark.parametrize("name", MEMORIES)
+def test_a_translation_memory_is_a_corpus_and_a_glossary(tmp_path, name):
+    (tmp_path / name).write_bytes(MEMORIES[name])
+    assert read(tmp_path / name) == [("Open the door", "Ouvrez la porte")]
+    assert read(tmp_path / name, "fr", "en") == [("Ouvrez la porte", "Open the door")]
+    assert list(load_glossary(tmp_path / name, "en", "fr", "utf-8").entries) == [
+        ("open", "the", "door")
+    ]
+    with pytest.raises(NmtGruError, match="no pair of en and ru"):
+        read(tmp_path / name, tgt="ru")
+
+
+def test_an_outside_entity_is_not_read(tmp_path):
+    secret = write_lines(tmp_path / "secret", ["secret"])
+    unit = '<tu><tuv xml:lang="en"><seg>a &e;</seg></tuv><tuv xml:lang="fr"><seg>b</seg></tuv></tu>'
+    text = f'<!DOCTYPE tmx [<!ENTITY e SYSTEM "{secret.as_uri()}">]><tmx><body>{unit}</body></tmx>'
+    assert read(write_lines(tmp_path / "m.tmx", [text])) == [("a ", "b")]
+
+
+def test_a_workbook_gives_each_sheet_that_has_a_header(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes", "for the reader"])
+    for rows in (SWAPPED[:2], SWAPPED[2:]):
+        sheet = book.create_sheet()
+        for row in (["Our phrases"], [], ["French", "English"], *rows):
+            sheet.append(row)
+    book.save(tmp_path / "t.xlsx")
+    assert read(tmp_path / "t.xlsx") == PAIRS
+    with pytest.raises(NmtGruError, match="has the sheets"):
+        read(tmp_path / "t.xlsx", "de", "it")
 
 
 def test_only_a_line_feed_ends_a_line(tmp_path):
@@ -121,7 +210,15 @@ def test_an_open_quote_in_a_tsv_merges_no_rows(tmp_path):
         ("t.csv", 'en,fr\n"open,ouvert\na,b\n', "line 2: not valid CSV"),
         ("t.csv", "a, b;c\nd;e, f\n", "could be split"),
         ("t.csv", "en,de\nyes,ja\n", "has the columns en, de"),
-        ("t.csv", "1,yes,oui\n2,no,non\n3,so,si\n", "header row"),
+        ("t.csv", "id,foo,bar\n1,yes,oui\n2,no,non\n3,so,si\n", "header row"),
+        ("t.csv", "1,yes\n2,no\n3,so\n", "ids or scores"),
+        ("t.csv", "hello,Good day,Bonne journée\nbye,See you,À bientôt\n", "ids or scores"),
+        ("t.csv", "eng,deu\nyes,ja\n", "has the columns eng, deu"),
+        ("t.jsonl", "[" * 5000, "line 1: not valid JSON"),
+        ("t.tmx", "<tmx><body>", "not valid XML"),
+        ("t.tmx", "<html/>", "not TMX"),
+        ("t.xlsx", "no zip", "as a workbook"),
+        ("t.po", 'msgid ""\nmsgstr "Language: de\\n"\n', "has de"),
         ("t.jsonl", '{"en": "a", "fr": "b"}\n{"en": \n', "line 2: not valid JSON"),
         ("t.jsonl", '{"en": "a", "de": "b"}\n', "has en, de"),
         ("t.parquet", "not parquet", "as Parquet"),

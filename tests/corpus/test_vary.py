@@ -96,5 +96,5 @@ def test_the_lexicon_knows_the_targets_words_and_the_names_that_it_copies(tokeni
     save_lexicon(learnt := survey((text for pair in pairs for text in pair), tokenizer), tmp_path)
     lexicon = load_lexicon(tmp_path, len(tokenizer))
     assert lexicon.names == {"Obama"}
-    assert sorted(lexicon.target_words) == ["je", "londres", "obama", "vois", "à"]
+    assert sorted(lexicon.target_words) == ["je", "londres", "vois", "à"]
     assert np.array_equal(lexicon.companions, learnt.companions)

@@ -77,3 +77,44 @@ def test_a_glossary_without_terms_gets_a_warning(tmp_path, monkeypatch):
     (tmp_path / "a.csv").write_text("en,fr\n")
     glossary.load_glossary(tmp_path / "a.csv", "en", "fr", "utf-8-sig")
     assert warnings == [f"The glossary {tmp_path / 'a.csv'} holds no terms."]
+
+
+@pytest.mark.parametrize(
+    ("text", "terms", "expected"),
+    [
+        ("I can't see a can.", {"can": "boîte"}, "I can't see a boîte."),
+        ("THE DOOR HELPS IT", {"IT": "X"}, "THE DOOR HELPS IT"),
+        ("The door helps IT.", {"IT": "X"}, "The door helps X."),
+        ("THE DOOR HELPS NATO", {"NATO": "OTAN"}, "THE DOOR HELPS OTAN"),
+        ("I see widgets.", {"widget": "gadget"}, "I see gadgets."),
+        ("I see boxes.", {"box": "caisse bleue de bois"}, "I see caisses bleues de bois."),
+        ("I see batteries.", {"battery": None}, "I see batteries."),
+        ("I see news.", {"new": "neuf"}, "I see news."),
+    ],
+)
+def test_what_counts_as_the_term(echo, text, terms, expected):
+    assert echo(text, terms=terms) == expected
+
+
+@pytest.mark.parametrize("content", ["Acme, Inc.\nGlobex\n", 'en\n"Acme, Inc."\nGlobex\n'])
+def test_a_list_of_one_column_keeps_its_commas(tmp_path, content):
+    (tmp_path / "a.csv").write_text(content)
+    terms = glossary.load_glossary(tmp_path / "a.csv", "en", "fr", "utf-8")
+    assert list(terms.entries) == [("acme", ",", "inc", "."), ("globex",)]
+
+
+def test_what_may_be_a_title_or_may_be_two_cells_is_named(tmp_path, monkeypatch):
+    warnings = []
+    monkeypatch.setattr(glossary.log, "warning", lambda text, *a: warnings.append(text % a))
+    (tmp_path / "a.csv").write_text("Our terms\ndoor,porte\n")
+    glossary.load_glossary(tmp_path / "a.csv", "en", "fr", "utf-8")
+    assert "'Our terms'" in warnings[0]
+    (tmp_path / "a.csv").write_text("Paris, Texas\nLondon\n")
+    with pytest.raises(NmtGruError, match="could be one term"):
+        glossary.load_glossary(tmp_path / "a.csv", "en", "fr", "utf-8")
+
+
+def test_a_data_frames_empty_cell_is_no_target(echo):
+    assert echo("The door.", terms={"door": float("nan")}) == "The door."
+    with pytest.raises(NmtGruError, match="must be text"):
+        echo("The door.", terms={float("nan"): "x"})

@@ -110,3 +110,18 @@ def test_models_are_scored_on_every_row_and_their_output_is_saved(
     assert [r["bleu"] for r in systems(saved, [tmp_path / "t.fr"])] == [r["bleu"] for r in results]
     assert saved[0].read_text(encoding="utf-8").splitlines()[30] == ""
     assert 50 < results[0]["bleu"] < 99
+
+
+@pytest.mark.parametrize(
+    ("tgt", "line"),
+    [*((code, "我们今天去学校上课") for code in ("zho", "cmn", "yue")), ("th", "วันนี้เราไปโรงเรียน")],
+)
+def test_a_script_without_spaces_scores_100_against_itself(tmp_path, tgt, line):
+    text = write_lines(tmp_path / "text", [line] * 3)
+    assert systems([text], [text], tgt=tgt)[0]["bleu"] == pytest.approx(100)
+
+
+def test_scoring_in_chunks_changes_nothing(files, monkeypatch):
+    whole = systems([files["good"], files["bad"]], [files["ref"], files["other"]])
+    monkeypatch.setattr("nmt_gru.evaluation.metrics.LINES_AT_ONCE", 7)
+    assert systems([files["good"], files["bad"]], [files["ref"], files["other"]]) == whole

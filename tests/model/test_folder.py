@@ -46,7 +46,10 @@ def test_a_truncated_file_is_named(folder, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "newer nmt-gru"),
+        ({"format_version": 99}, "newer nmt-gru"),
+        ({"model": {"decoder_layers": 100_000_000}}, "config.json is damaged"),
+        ({"src": 5}, "config.json is damaged"),
+        ({"tgt": "\x1b[2J"}, "config.json is damaged"),
         ({"model": {"decoder_size": 7}}, "do not fit"),
         ({"model": {"cell": "qrnn"}}, "damaged"),
     ],
@@ -63,3 +66,11 @@ def test_a_missing_model_is_explained(tmp_path):
         load_model(tmp_path)
     with pytest.raises(NmtGruError, match="no model at"):
         load_model(tmp_path / "typo")
+
+
+def test_weights_damaged_at_the_same_size_are_named(folder):
+    content = bytearray((folder / "model.safetensors").read_bytes())
+    content[-400] ^= 1
+    (folder / "model.safetensors").write_bytes(content)
+    with pytest.raises(NmtGruError, match=r"model\.safetensors is damaged"):
+        load_model(folder)

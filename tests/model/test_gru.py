@@ -17,7 +17,7 @@ def test_parameter_count(reset_after, count):
     assert sum(w.numel() for w in GRU(64, 128, reset_after=reset_after).parameters()) == count
 
 
-@pytest.mark.parametrize(("rows", "size"), [(3, 5), (40, 128)])  # large tensors take another tanh
+@pytest.mark.parametrize(("rows", "size"), [(3, 5), (40, 128)])
 def test_follows_the_published_equations(rows, size):
     gru, x, h_0 = GRU(4, size), torch.randn(rows, 6, 4), torch.randn(1, rows, size)
     W, U, b = (weight.detach().double().numpy() for weight in gru.parameters())
@@ -62,9 +62,12 @@ def test_gradients_in_float64(reset_after):
     names = dict(gru.named_parameters())
 
     def forward(x, h_0, *weights):
-        return torch.func.functional_call(gru, dict(zip(names, weights, strict=True)), (x, h_0))
+        return torch.func.functional_call(
+            gru, dict(zip(names, weights, strict=True)), (x, h_0, [3, 2])
+        )
 
     assert torch.autograd.gradcheck(forward, (x, h_0, *gru.parameters()), fast_mode=True)
+    assert torch.autograd.gradgradcheck(forward, (x, h_0, *gru.parameters()), fast_mode=True)
 
 
 def test_wrong_shapes_are_named():
@@ -72,3 +75,27 @@ def test_wrong_shapes_are_named():
         GRU(4, 5)(torch.zeros(2, 3, 6))
     with pytest.raises(ValueError, match=r"h_0 must be \[1, 2, 5\]"):
         GRU(4, 5)(torch.zeros(2, 3, 4), torch.zeros(2, 1, 5))
+
+
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize("batch_first", [False, True])
+def test_it_stands_in_for_torchs_gru_on_packed_and_padded_input(bias, batch_first):
+    options = {"bias": bias, "batch_first": batch_first, "bidirectional": True, "dropout": 0.5}
+    theirs, ours = (
+        nn.GRU(4, 5, 2, **options).eval(),
+        GRU(4, 5, 2, reset_after=True, **options).eval(),
+    )
+    ours.load_state_dict(theirs.state_dict())
+    x, h_0, lengths = torch.randn(3, 3, 4), torch.randn(4, 3, 5), [2, 3, 1]
+    torch.testing.assert_close(ours(x, h_0), theirs(x, h_0))
+    packed = nn.utils.rnn.pack_padded_sequence(x, lengths, batch_first, enforce_sorted=False)
+    outputs, h_n = theirs(packed, h_0)
+    torch.testing.assert_close(ours(packed, h_0), (outputs, h_n))
+    padded, _ = nn.utils.rnn.pad_packed_sequence(outputs, batch_first)
+    torch.testing.assert_close(ours(x, h_0, lengths), (padded, h_n))
+
+
+def test_dropout_falls_between_layers_in_training_only():
+    x, deep, flat = torch.randn(2, 3, 4), GRU(4, 5, 2, dropout=0.5), GRU(4, 5, dropout=0.5)
+    assert not torch.equal(deep(x)[0], deep(x)[0]) and torch.equal(flat(x)[0], flat(x)[0])
+    assert torch.equal(deep.eval()(x)[0], deep(x)[0])

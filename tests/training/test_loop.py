@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from nmt_gru import Translator
+from nmt_gru.model.folder import load_model
 from nmt_gru.model.seq2seq import Seq2Seq
 from tests.support import (
     CELLS,
@@ -12,6 +13,7 @@ from tests.support import (
     metrics,
     snapshot,
     train_arguments,
+    weights,
     write_aligned,
 )
 
@@ -100,3 +102,25 @@ def test_tensorboard_gets_the_metrics(corpus, tmp_path):
     board = events.EventAccumulator(str(tmp_path / "tensorboard")).Reload()
     found = {event.step: event.value for event in board.Scalars("valid_loss")}
     assert found == pytest.approx(metrics(tmp_path, "valid_loss"))
+
+
+def test_fine_tuning_starts_from_the_parents_score_and_names_it(trained, corpus, tmp_path):
+    data = write_aligned(tmp_path / "t", [(s, "été") for s, _ in make_pairs(200, seed=4)])
+    options = "--data", data, "--valid", corpus / "valid", "--src", "en", "--tgt", "fr"
+    ruinous = "--steps", 20, "--set", "train.learning_rate=0.02", "--init-from", trained
+    assert (
+        "The parent:" in call("train", *options, *ruinous, "--out", tmp_path / "a").succeeded().err
+    )
+    assert weights(tmp_path / "a" / "best") == weights(trained / "best")
+    assert "Parent: run/best" in (tmp_path / "a" / "last" / "README.md").read_text()
+
+
+def test_the_anchor_holds_the_weights_near_the_parents(trained, tmp_path):
+    data = write_aligned(tmp_path / "t", [(s, "été") for s, _ in make_pairs(200, seed=4)])
+    options = "--data", data, "--src", "en", "--tgt", "fr", "--init-from", trained, "--steps", 30
+    parent, moved = load_model(trained).network.G_l, []
+    for anchor in (0, 0.5):
+        out = tmp_path / str(anchor)
+        call("train", *options, f"--set=train.anchor={anchor}", "--out", out).succeeded()
+        moved.append((load_model(out / "last").network.G_l - parent).norm())
+    assert 0 < moved[1] < moved[0] / 3

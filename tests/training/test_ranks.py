@@ -107,3 +107,19 @@ def test_two_torchrun_nodes_train_stop_and_resume(corpus, tmp_path):
     first, second = (outcome.succeeded().err for outcome in job({}))
     assert "Resuming at step 3" in first and "2 rank(s)" in first and "Finished 6" in first
     assert "Finished" not in second
+
+
+def test_ranks_meet_in_a_temporary_folder_of_any_name(corpus, tmp_path):
+    (temporary := tmp_path / "a é").mkdir()
+    arguments = *train_arguments(corpus, tmp_path / "run"), "--nproc", 2, "--steps", 2
+    run(*arguments, env=os.environ | {"TMPDIR": str(temporary)}).succeeded()
+
+
+def test_ranks_that_cannot_meet_name_the_cure(corpus, tmp_path, monkeypatch):
+    def fail(*_, **__):
+        raise RuntimeError("Gloo connectFullMesh failed")
+
+    monkeypatch.setattr("torch.distributed.init_process_group", fail)
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("RANK", "0")
+    call(*train_arguments(corpus, tmp_path)).refused("GLOO_SOCKET_IFNAME")

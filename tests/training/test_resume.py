@@ -3,11 +3,13 @@ import multiprocessing
 import os
 import shutil
 import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from nmt_gru import Translator
+from nmt_gru import NmtGruError, Translator
 from nmt_gru.files import locked
 from nmt_gru.training import feed
 from nmt_gru.training.loop import Trainer
@@ -166,3 +168,70 @@ def test_a_second_run_on_one_folder_is_refused(corpus, stopped):
 def test_a_folder_that_is_not_a_run_is_left_alone(corpus, trained, tmp_path):
     model = shutil.copytree(trained / "best", tmp_path / "model")
     train(corpus, model).refused("would be overwritten")
+
+
+@pytest.mark.parametrize("name", ["state/notes.txt", "best/notes.txt", "run.json", "tensorboard/a"])
+def test_a_users_file_under_one_of_our_names_is_left_alone(corpus, tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    train(corpus, tmp_path).refused("would be overwritten")
+    assert snapshot(tmp_path) == {tmp_path / name: b"mine"}
+
+
+def test_a_run_that_has_only_its_best_model_left_is_not_started_again(corpus, stopped):
+    for name in ("state", "last"):
+        shutil.rmtree(stopped / name)
+    train(corpus, stopped).refused("no saved state")
+
+
+def test_a_hangup_saves(corpus, tmp_path):
+    assert "saved at step 3" in train(corpus, tmp_path, stop_at=3, by=signal.SIGHUP).err
+
+
+def test_a_resume_with_the_wrong_data_does_not_spoil_the_right_one(corpus, stopped, unbroken):
+    shutil.rmtree(stopped / "corpus")
+    train(corpus, stopped, "--data", corpus / "test").refused("another --data")
+    train(corpus, stopped).succeeded()
+    assert_same(stopped, unbroken)
+
+
+def test_a_parent_cannot_be_added_or_changed_on_a_resume(
+    corpus, stopped, unbroken, trained, tmp_path
+):
+    train(corpus, stopped, "--init-from", trained).refused("no --init-from")
+    other = write_aligned(tmp_path / "train", make_pairs(200, seed=9)).parent
+    write_aligned(other / "valid", make_pairs(10, seed=8))
+    for out, stop_at in (("a", None), ("b", 3)):
+        train(other, tmp_path / out, "--init-from", trained, "--steps", 6, stop_at=stop_at)
+    train(other, tmp_path / "b", "--init-from", unbroken).refused("--init-from run/best")
+    train(other, tmp_path / "b", "--init-from", trained, "--steps", 6).succeeded()
+    assert_same(tmp_path / "b", tmp_path / "a")
+
+
+def test_settings_that_are_cut_short_are_named(corpus, stopped):
+    lines = (stopped / "config.toml").read_text().splitlines(keepends=True)
+    (stopped / "config.toml").write_text("".join(lines[:-5]))
+    train(corpus, stopped).refused("config.toml is damaged")
+
+
+def test_a_save_damaged_at_the_same_size_gives_way_to_the_one_before(corpus, stopped):
+    with max((stopped / "state").glob("*step-*")).open("r+b") as file:
+        file.seek(-400, os.SEEK_END)
+        file.write(b"damage")
+    assert "Resuming at step 10" in train(corpus, stopped, "--steps", 11).succeeded().err
+
+
+def test_without_flock_a_dead_nodes_lock_lapses_and_a_live_one_holds(tmp_path, monkeypatch):
+    def no_flock(*_):
+        raise OSError(errno.ENOSYS, "no flock")
+
+    monkeypatch.setattr("fcntl.flock", no_flock)
+    monkeypatch.setattr("nmt_gru.files.LEASE_SECONDS", 1.0)
+    lease = tmp_path / ".lock.lease"
+    with locked(tmp_path):
+        left_behind = lease.read_text().replace(socket.gethostname(), "another-node")
+        with ThreadPoolExecutor() as pool, pytest.raises(NmtGruError, match="in use"):
+            pool.submit(locked(tmp_path).__enter__).result()
+    lease.write_text(left_behind)
+    with locked(tmp_path):
+        assert lease.read_text() != left_behind

@@ -1,17 +1,21 @@
 import json
 import logging
+import os
+import pickle
 import random
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
 
 from nmt_gru import NmtGruError, Translator
 from nmt_gru.text.tokenizer import BYTES, EOS
 from nmt_gru.translation.clauses import cut_at_clauses, left_open
 from nmt_gru.translation.doubts import Doubter
-from tests.support import WORDS, make_pairs, toy_translation
+from tests.support import WORDS, make_pairs, run, toy_translation
 
 
 @pytest.fixture
@@ -65,7 +69,7 @@ def test_a_diverged_model_is_an_error(preferring):
 def test_the_python_interface(trained):
     translator = Translator.load(trained)
     assert (translator.src, translator.tgt) == ("en", "fr")
-    assert translator.translate(["red door", " ", ""]) == ["porte rouge", "", ""]
+    assert translator.translate(["red door", " ", ""]) == ["porte rouge", " ", ""]
     assert translator.translate("red door") == "porte rouge"  # not a list of characters
     assert translator.translate([]) == []
     right, wrong = translator.score(["red door"] * 2, ["porte rouge", "rouge porte"])
@@ -181,3 +185,28 @@ def test_a_word_without_attention_is_doubted(tokenizer, lexicon):
     (source,) = tokenizer.encode(["red door summer"])
     assert doubter.uncovered(source, np.array([1, 0.01, 1, 0])) == ["door"]
     assert doubter.uncovered(source, np.ones(4)) == doubter.uncovered(source, np.ones(0)) == []
+
+
+def test_a_translator_can_be_pickled_with_its_glossary(trained):
+    translator = Translator.load(trained, glossary={"door": "huis"}, device=torch.device("cpu"))
+    found = pickle.loads(pickle.dumps(translator)).translate("red door")
+    assert found == translator.translate("red door") and "huis" in found
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_translator_works_after_a_fork():
+    program = """if True:
+        import multiprocessing, torch, nmt_gru
+        torch.set_num_threads(2)
+        translate = nmt_gru.Translator.load().translate
+        expected = translate("It is cold.")
+        def work(text): return translate(text)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            assert pool.apply_async(work, ["It is cold."]).get(60) == expected
+    """
+    run(command=[sys.executable, "-c", program]).succeeded()
+
+
+def test_attention_checks_its_beam(trained_attention):
+    with pytest.raises(NmtGruError, match="from 1 to 200"):
+        Translator.load(trained_attention).attention("red", beam=0)

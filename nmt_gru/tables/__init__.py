@@ -1,0 +1,1 @@
+"""Pairs of texts out of tables and translation memories, for corpora and glossaries alike."""
