@@ -20,9 +20,11 @@ from nmt_gru.text.languages import base_language
 from nmt_gru.text.lexicon import Lexicon
 from nmt_gru.text.lines import MAX_LINE_CHARACTERS
 from nmt_gru.text.normalize import INVISIBLE, normalize, normalize_source
-from nmt_gru.text.placeholders import MASK, mask
+from nmt_gru.text.placeholders import MASK, MASKS, mask
 
 Items = Iterator[str | Sentence]
+_RUN_ON = re.compile(rf"(?<=[a-z0-9)\"{MASKS}])\.([A-Z][a-z]*)(?= [a-z0-9{MASKS}])")
+COMMON_WORDS = 300
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ class Reader:
             return
         masked = "".join(mask(p.kind) if isinstance(p, Span) else p for p in parts).strip()
         waiting = (part for part in parts if isinstance(part, Span))
+        masked = _RUN_ON.sub(self._with_space, masked) if split else masked
         sentences = layout.split_sentences(masked, src) if split else [masked]
         in_target = [lexicon.is_in_target_language(sentence) for sentence in sentences]
         if all(in_target):
@@ -82,6 +85,11 @@ class Reader:
                 yield gap
             parts = _unmasked(sentence, waiting)
             yield from [_as_it_stands(parts)] if done else self._read_sentence(parts)
+
+    def _with_space(self, match: re.Match[str]) -> str:
+        """A full stop that lacks its space, as in "closed.The", still ends a sentence."""
+        common = self.lexicon.source_ranks.get(match[1].lower(), COMMON_WORDS) < COMMON_WORDS
+        return ". " + match[1] if common else match[0]
 
     def _read_sentence(self, parts: Parts) -> Items:
         parts = protect(parts, partial(people, lexicon=self.lexicon))

@@ -121,6 +121,8 @@ def _set_off(match: re.Match[str], slot: Slot) -> str:
     before, after = text[at - 1 : at], text[at + 1 : at + 2]
     left = not _is_wordlike(slot.before) and (_is_wordlike(before) or before in tuple(".!?"))
     right = not _is_wordlike(slot.after) and _is_wordlike(after) and not MASK.match(after)
+    # The space before a mask is a token of its own, which a model may skip.
+    left |= before == "«" and " »" in text[at:]
     return " " * left + match[0] + " " * right
 
 

@@ -7,8 +7,8 @@ from nmt_gru.text.lexicon import WORD, Lexicon
 from nmt_gru.text.tokenizer import Tokenizer
 from nmt_gru.translation.search import Hypothesis
 
-LOW_SCORE = -0.8
-LEAST_COVERAGE = 0.25  # of one target token's attention, for each token of a source word
+LOW_SCORE = -0.6
+LEAST_COVERAGE = 0.35  # of one target token's attention, for each token of a source word
 SMALL_WORDS = 100  # the commonest words often have no counterpart
 SHOWN_WORDS = 4
 
@@ -32,6 +32,15 @@ class Doubter:
         if words := self.invented(sentence.text, text):
             doubts.append("perhaps no word: " + ", ".join(words[:SHOWN_WORDS]))
         return tuple(doubts)
+
+    def without_gaps(self, source: list[int], found: list[Hypothesis], n: int) -> list[Hypothesis]:
+        """If the best hypothesis leaves out several words, those from the first that leaves out
+        fewer, so long as `n` remain."""
+        if (gaps := len(self.uncovered(source, found[0].coverage))) > 1:
+            for start in range(1, len(found) - n + 1):
+                if len(self.uncovered(source, found[start].coverage)) < gaps:
+                    return found[start:]
+        return found
 
     def uncovered(self, source: list[int], coverage: np.ndarray) -> list[str]:
         """Source words that the translation hardly attended to."""

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 
@@ -58,7 +57,8 @@ class SentenceTranslator:
             log.warning("%d translation(s) hit the length cap, and were cut short.", capped)
         remaining, chosen, retries = iter(searched), [], {}
         for index, (sentence, cut) in enumerate(zip(sentences, cuts, strict=True)):
-            candidates = self._candidates(sentence, cut, list(islice(remaining, len(cut))), beam)
+            found = [self.doubter.without_gaps(clause, next(remaining), n) for clause in cut]
+            candidates = self._candidates(sentence, cut, found, beam)
             faithful, lost = self._faithful(sentence, candidates, n, attempt)
             chosen.append(faithful)
             if lost:

@@ -97,6 +97,10 @@ def test_where_a_sentence_ends(sentences, echo, text, expected):
     assert texts(sentences(text)) == expected and echo(text) == text
 
 
+def test_a_full_stop_without_its_space_ends_a_sentence(echo):
+    assert echo("It is closed.The door is open.") == "It is closed. The door is open."
+
+
 def test_a_sentence_in_the_target_language_is_left_alone(sentences, echo):
     french = "Nous avons oublié nos  parapluies."
     assert sentences(french) == [] and echo(french) == french

@@ -15,6 +15,7 @@ from nmt_gru import NmtGruError, Translator
 from nmt_gru.text.tokenizer import BYTES, EOS
 from nmt_gru.translation.clauses import cut_at_clauses, left_open
 from nmt_gru.translation.doubts import Doubter
+from nmt_gru.translation.search import Hypothesis
 from tests.support import WORDS, make_pairs, run, toy_translation
 
 
@@ -185,6 +186,9 @@ def test_a_word_without_attention_is_doubted(tokenizer, lexicon):
     (source,) = tokenizer.encode(["red door summer"])
     assert doubter.uncovered(source, np.array([1, 0.01, 1, 0])) == ["door"]
     assert doubter.uncovered(source, np.ones(4)) == doubter.uncovered(source, np.ones(0)) == []
+    coverages = [0, 0, 1], [0, 1, 0], [1, 1, 1]
+    found = [Hypothesis([], 0, 1, False, np.array(coverage)) for coverage in coverages]
+    assert [len(doubter.without_gaps(source, found, n)) for n in (1, 2)] == [1, 3]
 
 
 def test_a_translator_can_be_pickled_with_its_glossary(trained):
