@@ -12,7 +12,7 @@ DEMO := runs/demo
 install: $(READY)
 
 # torch comes first, so that the range in pyproject.toml finds it there and fetches no other.
-$(READY): pyproject.toml
+$(READY): pyproject.toml setup.py $(wildcard nmt_gru/backends/core/*)
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX)) torch==$(TORCH)
 	$(BIN)/pip install --quiet --editable ".[dev]"
@@ -33,7 +33,7 @@ test: install
 	$(BIN)/pytest -n auto --maxprocesses 4
 
 wheel: install
-	$(BIN)/python scripts/check_wheel.py
+	$(BIN)/python scripts/tools/check_wheel.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -5,13 +5,15 @@ docs/settings.md describes each key.
 """
 
 import difflib
-import math
 import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_origin
+
+import msgspec
+from msgspec import Meta, inspect
 
 from nmt_gru.errors import NmtGruError
 
@@ -19,71 +21,80 @@ PRESETS = Path(__file__).parent / "presets"
 DEFAULT_PRESET = "cho-small"
 BUDGETS = ("train.minutes", "train.epochs", "train.steps")
 MAX_VOCABULARY = 65_536  # tokens are stored in 16 bits
-MAX_SIZE, MAX_LAYERS = 16_384, 64
 MAX_CLAUSE_TOKENS = 150  # the work of a search grows with the square of the length
 
 Changes = dict[str, Any]  # {"section.key": value}
 
 
-def number(default: float | None, low: float, high: float = math.inf) -> Any:
-    return field(default=default, metadata={"range": (low, high)})
+Size = Annotated[int, Meta(ge=1, le=16_384)]
+Depth = Annotated[int, Meta(ge=1, le=64)]
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+Amount = Annotated[float, Meta(ge=0, le=1e9)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Chance = Annotated[float, Meta(ge=0, le=0.9)]
 
 
 @dataclass(frozen=True)
 class DataConfig:
-    vocab_size: int | None = number(None, 320, MAX_VOCABULARY)
-    max_characters: int = number(1000, 1, 10_000)
-    max_ratio: float = number(3.0, 1)
+    vocab_size: Annotated[int, Meta(ge=320, le=MAX_VOCABULARY)] | None = None
+    max_characters: Annotated[int, Meta(ge=1, le=10_000)] = 1000
+    max_ratio: Annotated[float, Meta(ge=1, le=1e9)] = 3.0
 
 
 @dataclass(frozen=True)
 class ModelConfig:
     architecture: Literal["cho", "attention"] = "cho"
     cell: Literal["gru", "gru-torch", "lstm", "rnn"] = "gru"
-    embedding_size: int = number(256, 1, MAX_SIZE)
-    encoder_size: int = number(256, 1, MAX_SIZE)
-    decoder_size: int = number(256, 1, MAX_SIZE)
-    context_size: int = number(256, 1, MAX_SIZE)
-    maxout_size: int = number(256, 1, MAX_SIZE)
-    encoder_layers: int = number(1, 1, MAX_LAYERS)
-    decoder_layers: int = number(1, 1, MAX_LAYERS)
-    heads: int = number(4, 1)
+    embedding_size: Size = 256
+    encoder_size: Size = 256
+    decoder_size: Size = 256
+    context_size: Size = 256
+    maxout_size: Size = 256
+    encoder_layers: Depth = 1
+    decoder_layers: Depth = 1
+    heads: Positive = 4
     bidirectional: bool = True
     layer_norm: bool = True
     tied_embeddings: bool = True
     init: Literal["scaled", "paper"] = "scaled"
-    clause_tokens: int = number(MAX_CLAUSE_TOKENS, 8, MAX_CLAUSE_TOKENS)
+    clause_tokens: Annotated[int, Meta(ge=8, le=MAX_CLAUSE_TOKENS)] = MAX_CLAUSE_TOKENS
+
+    @property
+    def embedding_scale(self) -> float:
+        """As G_l, a table needs short rows. The cells need inputs of about unit variance."""
+        return self.embedding_size**0.5 if self.init == "scaled" else 1.0
 
 
 @dataclass(frozen=True)
 class TrainConfig:
-    minutes: float = number(0.0, 0)
-    epochs: float = number(10.0, 0)
-    steps: int = number(0, 0)
-    seed: int = number(1, 0, 2**32 - 1)
-    batch_tokens: int = number(1000, 1)
-    device_tokens: int = number(8000, 1)
+    minutes: Amount = 0.0
+    epochs: Amount = 10.0
+    steps: Count = 0
+    seed: Annotated[int, Meta(ge=0, le=2**32 - 1)] = 1
+    batch_tokens: Positive = 1000
+    device_tokens: Positive = 8000
     optimizer: Literal["soap", "adamw", "adadelta"] = "soap"
-    learning_rate: float | None = number(None, 0)
-    warmup_steps: int = number(100, 0)
-    decay: float = number(0.7, 0, 1)
-    weight_decay: float = number(0.0, 0)
-    anchor: float | None = number(None, 0, 1)
-    clip_norm: float = number(1.0, 0)
-    label_smoothing: float = number(0.1, 0, 0.9)
-    dropout: float | None = number(None, 0, 0.9)
-    variation: float = number(0.5, 0, 1)
-    subword_sampling: float = number(0.0, 0, 0.5)
-    softmax_samples: int = number(0, 0)
+    learning_rate: Amount | None = None
+    warmup_steps: Count = 100
+    decay: Share = 0.7
+    weight_decay: Amount = 0.0
+    anchor: Share | None = None
+    clip_norm: Amount = 1.0
+    label_smoothing: Chance = 0.1
+    dropout: Chance | None = None
+    variation: Share = 0.5
+    subword_sampling: Annotated[float, Meta(ge=0, le=0.5)] = 0.0
+    softmax_samples: Count = 0
     precision: Literal["auto", "bf16", "fp32"] = "auto"
-    valid_every: int = number(0, 0)
-    patience: int = number(0, 0)
-    save_minutes: float = number(5.0, 0)
+    valid_every: Count = 0
+    patience: Count = 0
+    save_minutes: Amount = 5.0
     tensorboard: bool = False
 
 
 SECTIONS: dict[str, Any] = {"data": DataConfig, "model": ModelConfig, "train": TrainConfig}
-KEYS = {f"{name}.{key.name}": key for name, kind in SECTIONS.items() for key in fields(kind)}
+KEYS = {f"{name}.{key.name}": key.type for name, kind in SECTIONS.items() for key in fields(kind)}
 
 
 @dataclass(frozen=True)
@@ -122,7 +133,7 @@ def merge(*layers: Mapping[str, Any]) -> Changes:
     for layer in layers:
         budgets = [key for key in BUDGETS if layer.get(key)]
         if len(budgets) > 1:
-            raise NmtGruError("Give only one budget: --minutes, --epochs or --steps.")
+            raise NmtGruError("Give only one budget: `minutes`, `epochs` or `steps`.")
         if budgets:
             merged |= dict.fromkeys(BUDGETS, 0)
         merged |= layer
@@ -133,25 +144,28 @@ def checked(key: str, value: Any) -> Any:
     """`value` as the type that `key` has, or an error that says what would be right."""
     if key not in KEYS:
         raise NmtGruError(f"Unknown setting {key}. Did you mean {nearest_key(key)}?")
-    kind = KEYS[key].type
-    if get_origin(kind) is Literal:
-        if value in get_args(kind):
-            return value
-        expected = "one of " + ", ".join(get_args(kind))
-    elif kind is bool:
-        if isinstance(value, bool):
-            return value
-        expected = "true or false"
-    else:
-        base, *auto = get_args(kind) or (kind,)
-        low, high = KEYS[key].metadata["range"]
-        if auto and value in ("auto", None):
-            return None
-        if type(value) in (int, base) and math.isfinite(value) and low <= value <= high:
-            return base(value)
-        expected = "a whole number" if base is int else "a number"
-        expected += f" of at least {low}" if high == math.inf else f" from {low} to {high}"
-    raise NmtGruError(f"{key} must be {expected}, not {value!r}.")
+    auto = value == "auto" and get_origin(KEYS[key]) is not Literal
+    try:
+        return msgspec.convert(None if auto else value, KEYS[key], strict=False)
+    except msgspec.ValidationError:
+        expected = _expected(inspect.type_info(KEYS[key]))
+        raise NmtGruError(f"{key} must be {expected}, not {value!r}.") from None
+
+
+def _expected(kind: inspect.Type) -> str:
+    match kind:
+        case inspect.UnionType(types=(first, *_)):
+            return f"{_expected(first)}, or auto"
+        case inspect.LiteralType(values=values):
+            return "one of " + ", ".join(map(str, values))
+        case inspect.IntType(ge=low, le=high) | inspect.FloatType(ge=low, le=high):
+            noun = "a whole number" if isinstance(kind, inspect.IntType) else "a number"
+            return (
+                f"{noun} of at least {low:g}"
+                if high in (None, 1e9)
+                else f"{noun} from {low:g} to {high}"
+            )
+    return "true or false"
 
 
 def nearest_key(wrong: str) -> str:
@@ -166,16 +180,16 @@ def parse_assignments(assignments: Sequence[str]) -> Changes:
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not equals:
-            raise NmtGruError(f"--set takes SECTION.KEY=VALUE, not {assignment!r}.")
-        changes[key] = checked(key, _value(text.strip("\"'").lower()))
+            raise NmtGruError(f"A setting is SECTION.KEY=VALUE, not {assignment!r}.")
+        changes[key] = checked(key, _number(text) or text.strip("\"'").lower())
     return changes
 
 
-def _value(text: str) -> Any:
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(text)
-    return {"true": True, "false": False}.get(text, text)
+def _number(text: str) -> str | None:
+    """As JSON spells it, if Python can read it: 24_000, .5 and 1E-3 are numbers too."""
+    with suppress(ValueError):
+        return str(int(text) if text.replace("_", "").isdigit() else float(text))
+    return None
 
 
 def read_config(path: Path) -> tuple[str | None, Changes]:

@@ -1,24 +1,36 @@
-"""Sharing Python work among the cores."""
+"""Sharing work among the cores."""
 
-import multiprocessing
 import os
 import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+_WORKER = "nmt-gru-worker"
 MAX_PROCESSES = 16  # one reader cannot feed more
 
 
 def count_cores() -> int:
     """Those that this process may use."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def map_in_threads(
+    work: Callable[[Task], Result], tasks: Sequence[Task], count: int
+) -> list[Result]:
+    """For work that mostly runs outside Python. Called from within such work, it starts no more."""
+    if min(count, len(tasks)) < 2 or threading.current_thread().name.startswith(_WORKER):
+        return list(map(work, tasks))
+
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(count, _WORKER) as pool:
+        return list(pool.map(work, tasks))
 
 
 def map_in_processes(
@@ -30,6 +42,10 @@ def map_in_processes(
     yield from map(work, islice(tasks, alone if processes > 1 else None))
     if not (following := list(islice(tasks, 1))):
         return
+
+    import multiprocessing
+    from concurrent.futures import Future, ProcessPoolExecutor
+
     context = multiprocessing.get_context("spawn")  # a fork would share our locks
     with ProcessPoolExecutor(processes, context, initializer=_follow_parent) as pool:
         waiting: deque[Future[Result]] = deque()
@@ -43,8 +59,10 @@ def map_in_processes(
 def _follow_parent() -> None:
     """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
 
+    from multiprocessing import parent_process
+
     def watch() -> None:
-        if parent := multiprocessing.parent_process():
+        if parent := parent_process():
             parent.join()
             os._exit(1)
 

@@ -10,12 +10,17 @@ import shutil
 import stat
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from nmt_gru.errors import NmtGruError, first_line
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 LOCK = ".lock"
 LEASE_SECONDS = 30.0
@@ -124,25 +129,25 @@ def check_free(folder: Path, names: Collection[str]) -> None:
     for name in names:
         if os.path.lexists(folder / name):
             raise NmtGruError(
-                f"{folder} holds {name}, which would be overwritten. Choose another --out."
+                f"{folder} holds {name}, which would be overwritten. Choose another `out`."
             )
 
 
-def write_manifest(path: Path, version: int, fields: dict[str, Any]) -> None:
-    manifest = {"format_version": version, **fields}
-    write_file(path, json.dumps(manifest, indent=2, ensure_ascii=False) + "\n")
+def write_manifest(path: Path, version: int, manifest: Any) -> None:
+    """`manifest` is a dataclass."""
+    fields = {"format_version": version, **asdict(manifest)}
+    write_file(path, json.dumps(fields, indent=2, ensure_ascii=False) + "\n")
 
 
-def read_manifest(path: Path, version: int) -> dict[str, Any]:
-    """The fields of a manifest, provided that its format is no newer than `version`."""
+def read_manifest(path: Path, version: int, kind: type[T]) -> T:
+    """A manifest as the dataclass `kind`, provided that its format is no newer than `version`."""
     try:
         fields = json.loads(path.read_text(encoding="utf-8-sig"))
-        newer = fields.pop("format_version") > version
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        if fields["format_version"] <= version:
+            return msgspec.convert(fields, kind)
+    except (ValueError, KeyError, TypeError, RecursionError, msgspec.ValidationError) as error:
         raise damaged(path, error) from None
-    if newer:
-        raise NmtGruError(f"{path} was written by a newer nmt-gru. Upgrade to open it.")
-    return fields
+    raise NmtGruError(f"{path} was written by a newer nmt-gru. Upgrade to open it.")
 
 
 def file_sha256(path: Path) -> str:

@@ -26,7 +26,7 @@ case $model in
         train --preset cho-small --epochs 8 --threads 1 --out "$folder/cho-start" &
         train --preset attention-small --epochs 3 --threads 1 --out "$folder/teacher"
         if [[ ! -f $folder/spliced.de ]]; then
-            python "$scripts/splice_sentences.py" "$data"/train.en* 150000 > "$folder/spliced.en"
+            python "$scripts/tools/splice_sentences.py" "$data"/train.en* 150000 > "$folder/spliced.en"
             nmt-gru translate -m "$folder/teacher" --beam 1 --no-split --threads 1 \
                 -i "$folder/spliced.en" -o "$folder/spliced.de"
         fi
@@ -39,4 +39,4 @@ case $model in
 esac
 
 nmt-gru evaluate -m "$folder/$model" --data "$data/test2016" --save "$folder/output"
-python "$scripts/score_tokenized.py" "$folder/output/1-$model.de" "$data/test2016.de" de
+python "$scripts/benchmarks/score_tokenized.py" "$folder/output/1-$model.de" "$data/test2016.de" de

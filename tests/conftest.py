@@ -8,7 +8,8 @@ import pytest
 
 from nmt_gru import Translator
 from nmt_gru.corpus.survey import survey
-from nmt_gru.model.folder import Model
+from nmt_gru.folder import Model
+from nmt_gru.model.weights import weights_of
 from nmt_gru.text.tokenizer import train_tokenizer
 from tests.support import (
     ARCHITECTURES,
@@ -43,7 +44,9 @@ def preferring(request, tokenizer, lexicon):
         network = random_network(request.param, vocab_size=len(tokenizer), seed=seed)
         for token, bias in dict(biases).items():
             network.output_bias.data[token] += bias
-        return Translator(Model(network, tokenizer, lexicon, "en", "fr"))
+        return Translator(
+            Model(network.config, weights_of(network), tokenizer, lexicon, "en", "fr")
+        )
 
     return make
 

@@ -61,8 +61,9 @@ def random_network(architecture="cho", cell="gru", vocab_size=30, seed=0, **chan
     """Two layers a side. No weight is left at 0 or 1, where a missing term would not show."""
     sizes = {"embedding_size": 8, "encoder_size": 6, "decoder_size": 10, "context_size": 12}
     sizes |= {"maxout_size": 7, "encoder_layers": 2, "decoder_layers": 2, "heads": 2}
+    network = Seq2Seq(ModelConfig(architecture, cell, **sizes | changes), vocab_size)
     torch.manual_seed(seed)
-    network = initialize(Seq2Seq(ModelConfig(architecture, cell, **sizes | changes), vocab_size))
+    initialize(network)
     for weight in network.parameters():
         weight.data += 0.1 * torch.randn_like(weight)
     return network.eval()

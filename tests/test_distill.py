@@ -35,7 +35,7 @@ def scripted(monkeypatch):
         calls["left"] -= 1
         if calls["left"] == 0:
             raise KeyboardInterrupt
-        return [teachers.Lesson(f'"{s.upper()}", é'.replace("12", "19")) for s in sentences]
+        return [teachers.Output(f'"{s.upper()}", é'.replace("12", "19")) for s in sentences]
 
     monkeypatch.setattr(distill, "CHUNK", 7)
     monkeypatch.setattr(distill, "load_teacher", lambda *_: teach)

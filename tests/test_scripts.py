@@ -1,4 +1,4 @@
-"""Each recipe and benchmark runs, at the smallest size."""
+"""The scripts, at their smallest size."""
 
 import json
 import os
@@ -36,7 +36,9 @@ def stand_ins(folder, **commands):
 def test_tokenized_bleu_ignores_case_and_the_style_of_quotes(tmp_path):
     system = write_lines(tmp_path / "system", ["Ein Mann, der „Hallo“ ruft."])
     truth = write_lines(tmp_path / "truth", ["ein mann , der &quot; hallo &quot; ruft ."])
-    outcome = script("score_tokenized.py", system, truth, "de", "--no-tokenize-references")
+    outcome = script(
+        "benchmarks/score_tokenized.py", system, truth, "de", "--no-tokenize-references"
+    )
     assert outcome.succeeded().out.startswith("BLEU = 100.00")
 
 
@@ -44,8 +46,9 @@ def test_the_training_benchmark_reports_a_speed(corpus, tmp_path):
     languages = "--src", "en", "--tgt", "fr"
     call("prepare", "--data", corpus / "train", *languages, "--out", tmp_path).succeeded()
     options = "--preset", "cho-tiny", "--nproc", 1, "--seconds", 0
-    report = json.loads(script("benchmark_training.py", tmp_path, *options).succeeded().out)
-    assert report["range"][0] <= report["tokens_per_second"] <= report["range"][1]
+    report = json.loads(script("benchmarks/training.py", tmp_path, *options).succeeded().out)
+    assert (report["preset"], report["cell"], report["ranks"]) == ("cho-tiny", "gru", 1)
+    assert report["tokens_per_second"] > 0 and report["speed_up"] == 1
 
 
 @needs_bash
@@ -78,7 +81,7 @@ def test_the_slurm_script_requeues_only_when_time_runs_out(tmp_path, out_of_time
 
 def test_splicing_gives_each_new_sentence_once_and_stops_when_there_are_no_more(tmp_path):
     file = write_lines(tmp_path / "text", ["Men in a boat sing.", "Girls in a car wave.", "Hello."])
-    spliced = script("splice_sentences.py", file, 10).succeeded().out.splitlines()
+    spliced = script("tools/splice_sentences.py", file, 10).succeeded().out.splitlines()
     assert sorted(spliced) == ["Girls in a boat sing.", "Men in a car wave."]
 
 
@@ -130,7 +133,7 @@ def test_a_model_keeps_what_it_knew_under_a_new_vocabulary(trained, corpus, tmp_
     pairs = [*make_pairs(300), *((f"window {n}", f"fenêtre {n}") for n in range(50))]
     data = "--data", write_aligned(tmp_path / "more", pairs), "--src", "en", "--tgt", "fr"
     call("prepare", *data, "--out", tmp_path / "corpus").succeeded()
-    script("change_vocabulary.py", trained, tmp_path / "corpus", tmp_path / "new").succeeded()
+    script("tools/change_vocabulary.py", trained, tmp_path / "corpus", tmp_path / "new").succeeded()
     old, new = Translator.load(trained), Translator.load(tmp_path / "new")
     assert new.pieces("window") == ["▁window"] != old.pieces("window")
     assert new.translate("red door") == "porte rouge"

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from nmt_gru import Translator
-from nmt_gru.model.shipped import shipped_models
+from nmt_gru.shipped import shipped_models
 from tests.support import call, run, write_aligned
 
 EVERYDAY = {

@@ -3,15 +3,23 @@
 import io
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from nmt_gru.errors import NmtGruError
+from nmt_gru.errors import NmtGruError, missing_extra
 from nmt_gru.signals import ending_signals, handling
 from nmt_gru.text.output import printable
 
 log = logging.getLogger("nmt_gru")
+
+_OF_TRAIN = ("torch", "datasets", "pyarrow", "matplotlib", "tomli_w")  # what that extra installs
+# The library's messages name its arguments, in backticks. Here they are flags.
+_ARGUMENT = re.compile(
+    "`(back|data|device|encoding|epochs|init_from|minutes|out|output|plot|preset|split|src|steps"
+    "|teacher|tgt|tokenizer|unwrap|valid|vocab_size|weight)`"
+)
 
 
 class StderrHandler(logging.Handler):
@@ -39,7 +47,7 @@ def _discard(descriptor: int) -> None:
 def describe(error: NmtGruError | OSError) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return str(error)
+    return _ARGUMENT.sub(lambda match: "--" + match[1].replace("_", "-"), str(error))
 
 
 @contextmanager
@@ -61,6 +69,11 @@ def console() -> Iterator[None]:
         sys.exit(0)
     except (NmtGruError, OSError) as error:
         log.error("%s", describe(error))
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in _OF_TRAIN:
+            raise
+        log.error("%s", missing_extra(f"This uses {error.name}, and so", "train"))
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -27,8 +27,6 @@ def distill(
     """Make training pairs from plain text, with a teacher. The same command again resumes."""
     from nmt_gru.cores import count_cores
     from nmt_gru.distillation.distill import Distillation
-    from nmt_gru.model.hardware import set_up_process
 
-    set_up_process(threads)
     job = Distillation(teacher, input_file, output_file, src, tgt, back, beam, encoding)
     job.run(device, threads or count_cores())

@@ -11,8 +11,8 @@ from typer import Option
 
 from nmt_gru.cli import options
 from nmt_gru.errors import NmtGruError
-from nmt_gru.model.shipped import DEFAULT_MODEL
 from nmt_gru.progress import Progress
+from nmt_gru.shipped import DEFAULT_MODEL
 from nmt_gru.text.lines import read_lines
 
 if TYPE_CHECKING:
@@ -61,6 +61,7 @@ def evaluate(
         raise NmtGruError("Give --data for a model, or --hyp FILE with --ref FILE and --tgt.")
     if plot:
         check_plot_path(plot)
+        import matplotlib  # noqa: F401  (if it is missing, say so before the work)
     load = partial(options.load_translator, device=device, threads=threads, exact=exact)
     translators = [(name, load(name)) for name in models or ()]
     if not models and not hyp:

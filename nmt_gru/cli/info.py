@@ -4,22 +4,22 @@ import json
 from dataclasses import asdict
 
 from nmt_gru.cli import options
-from nmt_gru.model.shipped import DEFAULT_MODEL, shipped_models
+from nmt_gru.shipped import DEFAULT_MODEL, shipped_models
 from nmt_gru.text.output import printable
 
 
 def info(model: options.Model = None, as_json: options.Json = False) -> None:
     """Describe a model, and list the shipped ones."""
-    from nmt_gru.model.folder import load_model
+    from nmt_gru.folder import load_model
 
     loaded = load_model(model)
     facts = {
         "model": model or DEFAULT_MODEL,
         "src": loaded.src,
         "tgt": loaded.tgt,
-        "parameters": loaded.network.count_parameters(),
+        "parameters": loaded.count_parameters(),
         "vocab_size": len(loaded.tokenizer),
-        **asdict(loaded.network.config),
+        **asdict(loaded.config),
         "shipped_models": list(shipped_models()),
     }
     if as_json:

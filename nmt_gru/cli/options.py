@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +7,7 @@ from typer import Option
 
 from nmt_gru.errors import NmtGruError
 from nmt_gru.files import user_path
-from nmt_gru.model.shipped import DEFAULT_MODEL
+from nmt_gru.shipped import DEFAULT_MODEL
 from nmt_gru.text.languages import language_code
 from nmt_gru.text.lines import ENCODING, check_encoding, open_bytes
 
@@ -51,7 +50,7 @@ GlossaryEncoding = Annotated[
 ]
 NoSplit = Annotated[bool, Option("--no-split", help="Take each line as one sentence.")]
 Exact = Annotated[
-    bool, Option("--exact", help="Search the whole vocabulary, always in fp32. It is slower.")
+    bool, Option("--exact", help="Search the whole vocabulary in fp32, with torch. It is slower.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
@@ -63,9 +62,11 @@ Encoding = Annotated[
 ]
 
 
-def glossary_encoding(glossary: Path | None, named: str | None, of_text: str) -> str:
-    """That of the text, unless it has been named. But any bytes are valid cp1252, so a glossary
-    in UTF-8 beside such a text would be garbled without an error."""
+def with_glossary(
+    translator: "Translator", glossary: Path | None, named: str | None, of_text: str
+) -> "Translator":
+    """The glossary has the text's encoding, unless its own is `named`."""
+    # Any bytes are valid cp1252, so UTF-8 terms beside such a text would be garbled silently.
     if glossary and not named and of_text != ENCODING and user_path(glossary).is_file():
         with open_bytes(user_path(glossary)) as file:
             head = file.read(1 << 20)
@@ -74,19 +75,15 @@ def glossary_encoding(glossary: Path | None, named: str | None, of_text: str) ->
                 f"{glossary} looks like UTF-8, and the text is {of_text}. "
                 "Name the glossary's encoding with --glossary-encoding."
             )
-    return named or of_text
+    try:
+        return translator.with_glossary(glossary, encoding=named or of_text)
+    except NmtGruError as error:
+        raise NmtGruError(str(error).replace("`encoding`", "--glossary-encoding")) from None
 
 
 def load_translator(
     model: str | None, device: str, threads: int | None, exact: bool = False
 ) -> "Translator":
-    # Importing torch makes a great many objects and no garbage. Searching them for some, then
-    # and again at exit, would take a quarter of a short command's time.
-    gc.disable()
-    from nmt_gru.model.hardware import set_up_process
     from nmt_gru.translation.translator import Translator
 
-    gc.freeze()
-    gc.enable()
-    set_up_process(threads)
-    return Translator.load(model, exact=exact, device=device)
+    return Translator.load(model, exact=exact, device=device, threads=threads)

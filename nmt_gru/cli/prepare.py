@@ -32,7 +32,7 @@ def prepare(
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Clean and tokenise a corpus once, for any number of runs."""
-    os.environ.setdefault("USE_TORCH", "0")  # or `datasets` imports it, at 250 MB
+    os.environ.setdefault("USE_TORCH", "0")  # or `datasets` would import it, at 250 MB
 
     from nmt_gru.config import Config
     from nmt_gru.corpus.prepare import Preparation, Text
@@ -45,7 +45,7 @@ def prepare(
     text = Text(data, src, tgt, valid or (), weight or (), sample, encoding)
     vocabulary = None
     if tokenizer:
-        from nmt_gru.model.folder import load_model
+        from nmt_gru.folder import load_model
 
         vocabulary = load_model(tokenizer).tokenizer
     preparation = Preparation(text, config.data, out, config.train.seed)

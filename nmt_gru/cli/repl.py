@@ -41,8 +41,8 @@ def repl(
 ) -> None:
     """Translate line by line as you type."""
     load = partial(options.load_translator, device=device, threads=threads)
-    encoding_of = partial(options.glossary_encoding, named=glossary_encoding, of_text=encoding)
-    conversation = Conversation(load, model, glossary, encoding_of)
+    with_terms = partial(options.with_glossary, named=glossary_encoding, of_text=encoding)
+    conversation = Conversation(load, model, glossary, with_terms)
     if sys.stdin and sys.stdin.isatty():
         log.info("Type a sentence, or /help. Ctrl-D leaves.")
         lines = _typed_lines(conversation.prompt)
@@ -70,15 +70,15 @@ class Conversation:
         load: Callable[[str | None], "Translator"],
         model: str | None,
         glossary: Path | None,
-        encoding_of: Callable[[Path | None], str],
+        with_terms: Callable[["Translator", Path | None], "Translator"],
     ) -> None:
-        self.load, self.encoding_of = load, encoding_of
+        self.load, self.with_terms = load, with_terms
         self.beam, self.n_best, self.last = 5, 1, ""
         self.use(load(model), glossary)
 
     def use(self, translator: "Translator", glossary: Path | None) -> None:
         """Change both, or after a mistake neither."""
-        self.translator = translator.with_glossary(glossary, encoding=self.encoding_of(glossary))
+        self.translator = self.with_terms(translator, glossary)
         self.glossary = glossary
 
     def prompt(self) -> str:
@@ -116,11 +116,11 @@ class Conversation:
             case "/glossary":
                 self.use(self.translator, Path(_unquoted(argument)) if argument else None)
             case "/attention":
-                looks = self.translator.attention(argument or self.last_text(), beam=self.beam)
-                width = max((len(word) for word, _ in looks), default=0)
+                rows = self.translator.attention(argument or self.last_text(), beam=self.beam)
+                width = max((len(word) for word, _ in rows), default=0)
                 return [
                     f"{word:{width}}  <- " + "  ".join(f"{w} {share:.0%}" for w, share in seen)
-                    for word, seen in looks
+                    for word, seen in rows
                 ]
             case "/pieces":
                 return [" ".join(self.translator.pieces(argument or self.last_text()))]

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from functools import partial
+import traceback
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -73,10 +73,10 @@ def train(
     job = Job(text, out, preset, changes, init_from, device)
 
     if nproc == 1:
-        _run_rank(job, threads)
+        return _run_rank(job, threads)
     if "WORLD_SIZE" in os.environ:
         raise NmtGruError("Leave out --nproc under torchrun, which starts the ranks itself.")
-    sys.exit(launch(partial(_run_rank, job, threads or max(1, count_cores() // nproc)), nproc))
+    sys.exit(launch(nproc, _run_rank, job, threads or max(1, count_cores() // nproc)))
 
 
 def _run_rank(job: "Job", threads: int | None) -> None:
@@ -89,4 +89,12 @@ def _run_rank(job: "Job", threads: int | None) -> None:
         from nmt_gru.training import loop
 
         set_up_process(threads)
-        sys.exit(loop.train(job))
+        try:
+            status = loop.train(job)
+        except (NmtGruError, OSError):
+            raise
+        except Exception:  # the launcher would hide the traceback
+            traceback.print_exc()
+            status = 1
+    if status:
+        sys.exit(status)

@@ -74,8 +74,7 @@ def translate(
             groups = unwrapped(groups)
         out = stack.enter_context(open_output(output_file))
         translator = options.load_translator(model, device, threads, exact)
-        terms_encoding = options.glossary_encoding(glossary, glossary_encoding, encoding)
-        translator = translator.with_glossary(glossary, encoding=terms_encoding)
+        translator = options.with_glossary(translator, glossary, glossary_encoding, encoding)
         # A bar would get in the way of someone who is typing, or reading the output.
         to_terminal = out.isatty()
         quiet = to_terminal or not (input_file or output_file)

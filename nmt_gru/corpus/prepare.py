@@ -58,13 +58,13 @@ class Text:
 
     def __post_init__(self) -> None:
         if self.src == self.tgt:
-            raise NmtGruError(f"--src and --tgt are both {self.src}. They must name two sides.")
+            raise NmtGruError(f"`src` and `tgt` are both {self.src}. They must name two sides.")
         if self.weights and len(self.weights) != len(self.data):
             raise NmtGruError(
-                f"Give one --weight for each --data: {len(self.data)}, not {len(self.weights)}."
+                f"Give one `weight` for each `data`: {len(self.data)}, not {len(self.weights)}."
             )
         if not all(0 < weight <= 100 for weight in self.weights):
-            raise NmtGruError("A --weight must be above 0 and at most 100.")
+            raise NmtGruError("A `weight` must be above 0 and at most 100.")
 
     def open(self, names: Sequence[str]) -> list[Source]:
         return [open_source(name, self.src, self.tgt, self.encoding) for name in names]
@@ -139,7 +139,7 @@ class Preparation:
         sources = self.valid or [source for source in self.train if source.has_split("validation")]
         pairs = [pair for source in sources for pair in source.pairs("validation")]
         if self.valid and not pairs:
-            raise NmtGruError("--valid holds no pairs.")
+            raise NmtGruError("`valid` holds no pairs.")
         return pairs
 
     def _spool_clean_pairs(self, spool: Path) -> tuple[np.ndarray, list[int]]:

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 PAUSES = (1, 5, 20)  # seconds before each new try at a broken download
-_USE_LOCAL = "Check the name and the network, or give --data a local copy of its files."
+_USE_LOCAL = "Check the name and the network, or give `data` a local copy of its files."
 
 
 class Repository(Protocol):

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -95,17 +95,22 @@ def write_store(
             tokens_file.write(tokens)
             offsets_file.write(offsets.data)
             content.update(tokens)
-    fields = asdict(manifest) | {"content_sha256": content.hexdigest(), "valid_pairs": len(valid)}
-    fields["offsets_sha256"] = file_sha256(folder / OFFSETS)
-    write_manifest(folder / MANIFEST, FORMAT_VERSION, fields)
+    manifest = replace(manifest, content_sha256=content.hexdigest(), valid_pairs=len(valid))
+    manifest = replace(manifest, offsets_sha256=file_sha256(folder / OFFSETS))
+    write_manifest(folder / MANIFEST, FORMAT_VERSION, manifest)
+
+
+def stored_manifest(folder: Path) -> Manifest | None:
+    """Without mapping the tokens, which Windows could then not replace."""
+    path = folder / MANIFEST
+    return read_manifest(path, FORMAT_VERSION, Manifest) if path.exists() else None
 
 
 class Corpus:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        fields = read_manifest(folder / MANIFEST, FORMAT_VERSION)
+        self.manifest = read_manifest(folder / MANIFEST, FORMAT_VERSION, Manifest)
         try:
-            self.manifest = Manifest(**fields)
             self.offsets = np.asarray(np.memmap(folder / OFFSETS, OFFSET, "r"))  # [2 * pairs + 1]
             self.tokens = np.asarray(np.memmap(folder / TOKENS, TOKEN, "r"))
             lines = (folder / VALID).read_text(encoding="utf-8").splitlines()
@@ -149,7 +154,7 @@ class Corpus:
     def check_languages(self, src: str, tgt: str) -> None:
         if (src, tgt) != (self.manifest.src, self.manifest.tgt):
             raise NmtGruError(
-                f"{self.folder} was prepared for --src {self.manifest.src} --tgt "
+                f"{self.folder} was prepared for `src` {self.manifest.src} `tgt` "
                 f"{self.manifest.tgt}, not {src} to {tgt}. Prepare the other direction separately."
             )
 
@@ -189,7 +194,7 @@ class PreparedSource(Source):
                 source, target = (corpus.sentences(pair, side)[0].tolist() for side in (0, 1))
                 yield corpus.tokenizer.decode(source), corpus.tokenizer.decode(target)
         else:
-            raise NmtGruError(f"{corpus.folder} has no {split} split. Use --split validation.")
+            raise NmtGruError(f"{corpus.folder} has no {split} split. Use `split` validation.")
 
 
 def describe_file(path: Path, folder: Path) -> dict[str, Any]:

@@ -17,7 +17,7 @@ MAX_WORDS = 100_000
 MAX_TARGET_WORDS = 150_000
 NAME_COPIED = 0.97  # of the times that it occurs; "France" is often "français" in French
 FAMILIAR = 20  # a name that occurs this often is left to the model, which knows its grammar
-COMPANIONS = 48
+TRANSLATIONS = 48
 EXAMPLES = 300  # pairs that are looked at for each source piece
 
 
@@ -26,14 +26,14 @@ def survey(sample: Iterable[str], tokenizer: Tokenizer, wider: Iterable[str] = (
 
     Words are rarer than pieces, so they are counted in the `wider` sample too.
     """
-    tally, encoder = WordTally(), CorpusEncoder(tokenizer)
+    counter, encoder = WordCounter(), CorpusEncoder(tokenizer)
     for chunk in in_chunks(wider, 2 * ROWS_AT_ONCE):
-        tally.add(chunk[::2], chunk[1::2])
+        counter.add(chunk[::2], chunk[1::2])
     sources: list[bytes] = []
     targets: list[bytes] = []
     lengths: list[np.ndarray] = []
     for chunk in in_chunks(sample, 2 * ROWS_AT_ONCE):
-        tally.add(chunk[::2], chunk[1::2])
+        counter.add(chunk[::2], chunk[1::2])
         encoded = encoder.encode(chunk)
         sources.append(b"".join(encoded[::2]))
         targets.append(b"".join(encoded[1::2]))
@@ -44,15 +44,15 @@ def survey(sample: Iterable[str], tokenizer: Tokenizer, wider: Iterable[str] = (
     assert isinstance(counts, np.ndarray)
     counts[EOS] = len(target_lengths)
     examples = _pairs_with_each_piece(source, source_lengths, len(tokenizer))
-    companions = _companions(examples, target, target_lengths, counts)
+    translations = _translations(examples, target, target_lengths, counts)
     return Lexicon(
-        tally.words(),
-        tally.alphabet(),
-        tally.copies_names(),
+        counter.words(),
+        counter.alphabet(),
+        counter.copies_names(),
         counts,
-        companions,
-        _by_frequency(tally.target)[:MAX_TARGET_WORDS],
-        tally.names(),
+        translations,
+        _by_frequency(counter.target)[:MAX_TARGET_WORDS],
+        counter.names(),
     )
 
 
@@ -61,7 +61,7 @@ def _by_frequency(counts: Counter[str]) -> list[str]:
     return sorted(counts, key=lambda word: (-counts[word], word))
 
 
-class WordTally:
+class WordCounter:
     def __init__(self) -> None:
         self.inner: Counter[str] = Counter()  # words that do not begin their sentence
         self.first: Counter[str] = Counter()
@@ -135,13 +135,13 @@ def _pairs_with_each_piece(
         yield np.unique(pairs[:: 1 + len(pairs) // EXAMPLES])
 
 
-def _companions(
+def _translations(
     examples: Iterable[np.ndarray], tokens: np.ndarray, lengths: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
     """For each source piece, the target pieces that come with it most often beyond chance."""
     ends, share = lengths.cumsum(), counts / counts.sum()
     common = np.argsort(-counts, kind="stable")[:COMMON_PIECES]
-    companions = np.full((len(counts), COMPANIONS), EOS, TOKEN)
+    translations = np.full((len(counts), TRANSLATIONS), EOS, TOKEN)
     for piece, pairs in enumerate(examples):
         sizes = lengths[pairs]
         positions = np.repeat(ends[pairs] - sizes.cumsum(), sizes) + np.arange(sizes.sum())
@@ -149,6 +149,6 @@ def _companions(
         excess[common] = 0
         found = np.flatnonzero(excess > 0)
         # A piece that is rare in the source would bring whole sentences along.
-        best = found[np.argsort(-excess[found], kind="stable")[: min(COMPANIONS, 4 * len(pairs))]]
-        companions[piece, : len(best)] = best
-    return companions
+        best = found[np.argsort(-excess[found], kind="stable")[: min(TRANSLATIONS, 4 * len(pairs))]]
+        translations[piece, : len(best)] = best
+    return translations

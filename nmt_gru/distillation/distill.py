@@ -45,7 +45,7 @@ class Distillation:
 
     def run(self, device: str, threads: int) -> None:
         if self.src == self.tgt:
-            raise NmtGruError(f"--src and --tgt are both {self.src}. They must name two sides.")
+            raise NmtGruError(f"`src` and `tgt` are both {self.src}. They must name two sides.")
         if self.out.suffix.lower() not in SUFFIXES:
             raise NmtGruError(f"{self.out} must end in one of {', '.join(SUFFIXES)}.")
         if self.text.exists() and not self.text.is_file():
@@ -53,7 +53,7 @@ class Distillation:
         total = sum(1 for _ in self._sentences())
         if not total:
             raise NmtGruError(f"{self.text} holds no text.")
-        job = {"--teacher": self.teacher, "--src": self.src, "--tgt": self.tgt, "--back": self.back}
+        job = {"teacher": self.teacher, "src": self.src, "tgt": self.tgt, "back": self.back}
         with locked_file(self.out):
             table = PairTable(self.out, (self.src, self.tgt), job)
             self._fill(table, total, device, threads)
@@ -99,9 +99,9 @@ class Distillation:
         limits = DataConfig()
         short = [sentence for sentence in chunk if len(sentence) <= limits.max_characters]
         dropped += Counter({"too long": len(chunk) - len(short)})
-        for sentence, lesson in zip(short, teacher(short) if short else (), strict=True):
-            translation = normalize(lesson.text)
-            reason = lesson.fault or fault(sentence, translation, limits)
+        for sentence, output in zip(short, teacher(short) if short else (), strict=True):
+            translation = normalize(output.text)
+            reason = output.fault or fault(sentence, translation, limits)
             if not reason and not same_quantities(sentence, translation, *self.direction):
                 reason = "numbers or units differ"
             if reason:

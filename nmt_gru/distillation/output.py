@@ -9,12 +9,12 @@ import hashlib
 import io
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from nmt_gru.errors import NmtGruError
-from nmt_gru.files import damaged, read_manifest, write_manifest
+from nmt_gru.files import read_manifest, write_manifest
 from nmt_gru.tables.columns import Pair
 
 FORMAT_VERSION = 1
@@ -42,18 +42,15 @@ class PairTable:
         if path.exists() and self.note_path.exists():
             self._resume(job)
         elif path.exists():
-            raise NmtGruError(f"{path} exists, and would be overwritten. Choose another -o.")
+            raise NmtGruError(f"{path} exists, and would be overwritten. Choose another `output`.")
         elif path.suffix.lower() != ".jsonl":
             self.note.last_chunk = self._rows([languages])
 
     def _resume(self, job: dict[str, Any]) -> None:
-        try:
-            self.note = note = Note(**read_manifest(self.note_path, FORMAT_VERSION))
-        except TypeError as error:
-            raise damaged(self.note_path, error) from None
+        self.note = note = read_manifest(self.note_path, FORMAT_VERSION, Note)
         for option, value in job.items():
             if note.job.get(option) != value:
-                raise self.refusal(f"was started with another {option}")
+                raise self.refusal(f"was started with another `{option}`")
         with self.path.open("rb") as file:
             while block := file.read(min(1 << 20, note.size - file.tell())):
                 self.checksum.update(block)
@@ -63,11 +60,13 @@ class PairTable:
             raise self.refusal("has been edited")
 
     def refusal(self, cause: str) -> NmtGruError:
-        return NmtGruError(f"{self.path} {cause}, so it cannot be resumed. Choose another -o.")
+        return NmtGruError(
+            f"{self.path} {cause}, so it cannot be resumed. Choose another `output`."
+        )
 
     def finish_chunk(self) -> None:
         """Write the note, and then what the table still lacks of the note's chunk."""
-        write_manifest(self.note_path, FORMAT_VERSION, asdict(self.note))
+        write_manifest(self.note_path, FORMAT_VERSION, self.note)
         with self.path.open("ab") as file:
             file.write(self.note.last_chunk.encode()[file.tell() - self.note.size :])
             file.flush()

@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from nmt_gru.errors import NmtGruError, first_line
+from nmt_gru.errors import NmtGruError, first_line, missing_extra
 from nmt_gru.files import user_path
-from nmt_gru.model.folder import CONFIG, config_path
+from nmt_gru.folder import CONFIG, config_path
 from nmt_gru.text.languages import base_language, english_name, find_language
 
 BATCH_TOKENS = 2048
@@ -15,12 +15,12 @@ MAX_TOKENS = 400  # of a source; these models have 512 positions
 LOW_SCORE = -0.6  # mean log-probability, for T5; label smoothing lowers Marian's by as much again
 
 
-class Lesson(NamedTuple):
+class Output(NamedTuple):
     text: str
     fault: str | None = None  # why a student should not learn it
 
 
-Teacher = Callable[[list[str]], list[Lesson]]
+Teacher = Callable[[list[str]], list[Output]]
 
 
 def load_teacher(name: str, src: str, tgt: str, beam: int, device: str, threads: int) -> Teacher:
@@ -30,7 +30,7 @@ def load_teacher(name: str, src: str, tgt: str, beam: int, device: str, threads:
     except (ValueError, AttributeError):
         kind = None  # loading it says what is wrong
     if kind is None:
-        return _our_teacher(name, src, tgt, beam, device)
+        return _our_teacher(name, src, tgt, beam, device, threads)
     if kind not in ("marian", "t5", "mt5"):
         raise NmtGruError(
             f"{name} is a {kind} model, by its {CONFIG}. A teacher is Marian, T5 or one of ours."
@@ -39,15 +39,15 @@ def load_teacher(name: str, src: str, tgt: str, beam: int, device: str, threads:
     return OutsideTeacher(place, src, tgt, beam, device, threads)
 
 
-def _our_teacher(name: str, src: str, tgt: str, beam: int, device: str) -> Teacher:
+def _our_teacher(name: str, src: str, tgt: str, beam: int, device: str, threads: int) -> Teacher:
     from nmt_gru.translation.translator import Translator
 
-    translator = Translator.load(name, device=device)
+    translator = Translator.load(name, device=device, threads=threads)
     _check_direction(name, (translator.src, translator.tgt), src, tgt)
 
-    def teach(sentences: list[str]) -> list[Lesson]:
+    def teach(sentences: list[str]) -> list[Output]:
         best = (found[0] for found in translator.n_best(sentences, 1, beam=beam))
-        return [Lesson(t.text, t.doubts[0].partition(":")[0] if t.doubts else None) for t in best]
+        return [Output(t.text, t.doubts[0].partition(":")[0] if t.doubts else None) for t in best]
 
     return teach
 
@@ -56,7 +56,7 @@ def _check_direction(name: str, direction: tuple[str, str], src: str, tgt: str) 
     if tuple(map(base_language, direction)) != (base_language(src), base_language(tgt)):
         raise NmtGruError(
             f"{name} translates {' to '.join(direction)}, but the text needs {src} to {tgt}. "
-            "The text is in --src, or with --back in --tgt."
+            "The text is in `src`, or with `back` in `tgt`."
         )
 
 
@@ -66,10 +66,7 @@ class OutsideTeacher:
             import ctranslate2
             import transformers
         except ImportError:
-            raise NmtGruError(
-                f"{name} needs the extra `distill`. In the project's folder: "
-                "pip install '.[distill]'"
-            ) from None
+            raise missing_extra(name, "distill") from None
         from nmt_gru.model.hardware import choose_device
 
         transformers.logging.set_verbosity_error()
@@ -99,7 +96,7 @@ class OutsideTeacher:
         except Exception as error:  # from either library, or from the Hub's client
             raise NmtGruError(f"Cannot load the teacher {name}: {first_line(error)}") from None
 
-    def __call__(self, sentences: list[str]) -> list[Lesson]:
+    def __call__(self, sentences: list[str]) -> list[Output]:
         tokenizer = self.tokenizer
         ids = tokenizer([self.prefix + text for text in sentences], split_special_tokens=True)
         sources = [tokenizer.convert_ids_to_tokens(row) for row in ids["input_ids"]]
@@ -113,7 +110,7 @@ class OutsideTeacher:
             max_decoding_length=cap,
             return_scores=True,
         )
-        lessons = []
+        outputs = []
         for source, result in zip(sources, results, strict=True):
             tokens, fault = result.hypotheses[0], None
             if len(source) > MAX_TOKENS or len(tokens) >= cap:
@@ -122,8 +119,8 @@ class OutsideTeacher:
                 fault = "unknown character"
             elif result.scores[0] < self.low_score:
                 fault = "low score"
-            lessons.append(Lesson(tokenizer.convert_tokens_to_string(tokens), fault))
-        return lessons
+            outputs.append(Output(tokenizer.convert_tokens_to_string(tokens), fault))
+        return outputs
 
 
 def _t5_prefix(name: str, config: Any, src: str, tgt: str) -> str:

@@ -14,7 +14,6 @@ from nmt_gru.files import user_path
 from nmt_gru.tables.columns import Reading
 from nmt_gru.tables.readers import read_table
 from nmt_gru.text.lexicon import Lexicon
-from nmt_gru.text.lines import EncodingError, wrong_encoding
 from nmt_gru.text.normalize import normalize_source
 from nmt_gru.text.words import word_or_sign
 
@@ -116,11 +115,8 @@ def load_glossary(
     path = user_path(terms)
     if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
         raise NmtGruError(f"{path} is over {MAX_FILE_BYTES // 10**6} MB, too large for a glossary.")
-    try:
-        table = read_table(path, Reading(src, tgt, encoding, terms=True))
-        rows = list(islice(table, MAX_TERMS + 1))
-    except EncodingError:
-        raise wrong_encoding(path, encoding, "--glossary-encoding") from None
+    table = read_table(path, Reading(src, tgt, encoding, terms=True))
+    rows = list(islice(table, MAX_TERMS + 1))
     if not rows:
         log.warning("The glossary %s holds no terms.", path)
     elif not rows[0][2].strip() and any(row[2] for row in rows):

@@ -85,7 +85,7 @@ def unwrapped(groups: Iterable[list[str]]) -> Iterator[list[str]]:
             if size > MAX_LINE_CHARACTERS:
                 raise NmtGruError(
                     f"A paragraph is over {MAX_LINE_CHARACTERS:,} characters. "
-                    "Put blank lines between paragraphs, or leave out --unwrap."
+                    "Put blank lines between paragraphs, or leave out `unwrap`."
                 )
         if ready:
             yield ready

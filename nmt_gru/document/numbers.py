@@ -21,7 +21,7 @@ _TELEPHONE = re.compile(
 # After these, 3.11 is a label and not a quantity: "version 3.11", "sections 4.2 and 4.3".
 _LABEL = re.compile(
     r"(?i)(?:\b(?:version|release|build|section|subsection|chapter|article|clause|paragraph|point"
-    r"|rule|item|step|part|figure|table|annex|appendix|exercise|lesson|page|fig\.|no\.|v\.?)s?|§)"
+    r"|rule|item|step|part|figure|table|annex|appendix|exercise|output|page|fig\.|no\.|v\.?)s?|§)"
     r" ?(?:[0-9.]+(?:,| and| or| to) )*$"
 )
 _HOUR = re.compile(r"(?i)\b(?:at|until|till|before|after) [012]?[0-9]\.[0-5][0-9]$")

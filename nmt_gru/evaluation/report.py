@@ -47,9 +47,9 @@ def _table(rows: list[list[str]]) -> str:
 
 def check_plot_path(path: Path) -> None:
     if path.suffix.lower() not in PLOT_FORMATS:
-        raise NmtGruError(f"--plot must end in one of {', '.join(PLOT_FORMATS)}.")
+        raise NmtGruError(f"`plot` must end in one of {', '.join(PLOT_FORMATS)}.")
     if not path.parent.is_dir():
-        raise NmtGruError(f"--plot: there is no folder {path.parent}.")
+        raise NmtGruError(f"`plot`: there is no folder {path.parent}.")
 
 
 def plot_by_length(results: list[Result], measured: str, path: Path) -> None:

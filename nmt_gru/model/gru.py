@@ -1,6 +1,7 @@
 """The public `GRU` layer, for any sequence."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import overload
 
 import torch
@@ -8,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn.functional import dropout, linear
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
 
-from nmt_gru.model.scan import cudnn_scan
+from nmt_gru.model.private import fused_gru, has_fused_gru
+from nmt_gru.model.seq2seq import gru, gru_torch
 
 Lengths = Tensor | Sequence[int]
 
@@ -135,23 +137,15 @@ class GRU(nn.Module):
 
     def _scan(self, x: Tensor, mask: Tensor | None, h: Tensor, weights: list[Tensor]) -> Tensor:
         """The states [T, B, H]. Plain autograd runs it, so gradients of any order are right."""
-        if self.reset_after and self.bias and x.is_cuda and mask is None:
-            return cudnn_scan(x, h, weights)
+        if self.reset_after and self.bias and x.is_cuda and mask is None and has_fused_gru():
+            return fused_gru(x, h, weights)
         W, U, *biases = weights
         b, b_h = (*biases, None, None)[:2]
-        sizes = (2 * self.hidden_size, self.hidden_size)
-        U_rz, U_candidate = U.split(sizes)
-        states = []
+        blocks = [U] if self.reset_after else U.split(2 * self.hidden_size)
+        matrices = [partial(linear, weight=block, bias=b_h) for block in blocks]
+        cell, states = gru_torch if self.reset_after else gru, []
         for t, Wx in enumerate(linear(x, W, b)):
-            Wx_rz, Wx_candidate = Wx.split(sizes, -1)
-            if self.reset_after:
-                Uh_rz, Uh = linear(h, U, b_h).split(sizes, -1)
-                r, z = torch.sigmoid(Wx_rz + Uh_rz).chunk(2, -1)
-                candidate = torch.tanh(Wx_candidate + r * Uh)
-            else:
-                r, z = torch.sigmoid(Wx_rz + linear(h, U_rz)).chunk(2, -1)
-                candidate = torch.tanh(Wx_candidate + linear(r * h, U_candidate))
-            new = z * h + (1 - z) * candidate
+            new = cell(Wx, h, matrices)
             h = new if mask is None else new.where(mask[t], h)
             states.append(h)
         return torch.stack(states)

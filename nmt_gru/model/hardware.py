@@ -1,13 +1,10 @@
-"""Choosing the device and the precision, and setting the process up for speed."""
+"""Choosing the device, and setting the process up for speed."""
 
 import ctypes
 import logging
 import os
 import platform
 import re
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from typing import Any
 
 import torch
 
@@ -29,12 +26,12 @@ def choose_device(wanted: str | torch.device) -> torch.device:
     if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
         raise NmtGruError(
             f"Cannot use {name}: torch {torch.__version__} sees {torch.cuda.device_count()} GPUs. "
-            "Use --device cpu, or install a CUDA build of torch."
+            "Use `device` cpu, or install a CUDA build of torch."
         )
     if kind == "cuda" and not _has_kernels(int(index or 0)):
         raise NmtGruError(
             f"torch {torch.__version__} has no kernels for {name}. "
-            "Use --device cpu, or install a build of torch for an older CUDA."
+            "Use `device` cpu, or install a build of torch for an older CUDA."
         )
     return torch.device(name.lower())
 
@@ -49,35 +46,8 @@ def _has_kernels(gpu: int) -> bool:
     )
 
 
-def has_bf16(device: torch.device) -> bool:
-    """Whether bf16 products are native here. Emulated, they are many times slower than fp32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
-
-
-def mixed_precision(device: torch.device, precision: str) -> AbstractContextManager:
-    """Run matrix products in bf16, if that is asked for or, under "auto", fast."""
-    enabled = precision == "bf16" or (precision == "auto" and has_bf16(device))
-    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
-
-
-@contextmanager
-def tensor_cores(precision: str) -> Iterator[None]:
-    """Unless fp32 is asked for, a GPU runs the products that autocast leaves in fp32 as TF32."""
-    backends: tuple[Any, ...] = torch.backends.cuda.matmul, torch.backends.cudnn.rnn
-    before = [backend.fp32_precision for backend in backends]
-    for backend in backends:
-        backend.fp32_precision = "ieee" if precision == "fp32" else "tf32"
-    try:
-        yield
-    finally:
-        for backend, value in zip(backends, before, strict=True):
-            backend.fp32_precision = value
-
-
 def set_up_process(threads: int | None) -> None:
-    """Process-wide settings, for commands only: a library must leave them to its host."""
+    """Process-wide settings for training. A library must leave them to its host."""
     if threads:
         torch.set_num_threads(threads)
     # Gradients that fade along a sentence become denormal numbers, which some CPUs are slow at.

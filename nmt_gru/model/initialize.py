@@ -3,8 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from nmt_gru.model.layer import Layer
-from nmt_gru.model.seq2seq import Seq2Seq
+from nmt_gru.model.seq2seq import Layer, Seq2Seq, rnn
 
 SLOW_PACE = 0.1
 RECURRENT_GAIN = 0.3
@@ -28,7 +27,7 @@ def initialize(model: Seq2Seq) -> Seq2Seq:
             for gate in U.weight.split(layer.size):
                 nn.init.orthogonal_(gate)
         if not paper:
-            layer.keep_gate(layer.W.bias).fill_(1)
+            keep_gate(layer, layer.W.bias).fill_(1)
     if _needs_long_memory(model):
         _spread_memory(model.encoder, 1, 4)
         _spread_memory(model.decoder, 0, 3)
@@ -44,7 +43,12 @@ def slow_weights(model: Seq2Seq) -> list[Tensor]:
     unit, and the final state holds little of the middle of the sentence.
     """
     layers = _layers(model.encoder) if _needs_long_memory(model) else []
-    return [layer.keep_gate(m.weight.data) for layer in layers for m in (layer.W, layer.U[0])]
+    return [keep_gate(layer, m.weight.data) for layer in layers for m in (layer.W, layer.U[0])]
+
+
+def keep_gate(layer: Layer, tensor: Tensor) -> Tensor:
+    """The rows of W, U[0] or b for the gate that keeps the state: a GRU's z, or an LSTM's f."""
+    return tensor[:0] if layer.cell is rnn else tensor[layer.size : 2 * layer.size]
 
 
 def _needs_long_memory(model: Seq2Seq) -> bool:
@@ -54,8 +58,8 @@ def _needs_long_memory(model: Seq2Seq) -> bool:
 def _spread_memory(part: nn.Module, low: float, high: float) -> None:
     """A unit whose keep gate has bias b remembers about exp(b) steps (Tallec and Ollivier 2018)."""
     for layer in _layers(part):
-        if layer.cell.keep_gate is not None:  # without that gate, U is all the memory there is
-            layer.keep_gate(layer.W.bias).copy_(torch.linspace(low, high, layer.size))
+        if layer.cell is not rnn:  # without that gate, U is all the memory there is
+            keep_gate(layer, layer.W.bias).copy_(torch.linspace(low, high, layer.size))
             for U in layer.U:
                 U.weight *= RECURRENT_GAIN
 

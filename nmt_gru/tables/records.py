@@ -22,7 +22,7 @@ def record_pair(record: Any, src: str, tgt: str, where: object) -> Pair:
         keys = _side_keys(tuple(record), src, tgt)
         if keys is None:
             found = ", ".join(record) or "no fields"
-            raise NmtGruError(f"{where} has {found}, but --src and --tgt ask for {src} and {tgt}.")
+            raise NmtGruError(f"{where} has {found}, but `src` and `tgt` ask for {src} and {tgt}.")
         source, target = record.get(keys[0]), record.get(keys[1])
     elif isinstance(record, list) and len(record) >= 2:
         source, target = record[:2]

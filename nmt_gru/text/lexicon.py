@@ -16,7 +16,7 @@ from nmt_gru.files import damaged, write_file
 from nmt_gru.text.tokenizer import EOS
 
 LEXICON = "lexicon.safetensors"
-COMMON_PIECES = 300  # every shortlist has the commonest pieces, so they are nobody's companions
+COMMON_PIECES = 300  # every shortlist has the commonest pieces, so they are nobody's translations
 WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -27,7 +27,7 @@ class Lexicon:
     copies_names: bool  # whether a rare capitalised word mostly stands unchanged in the target
     target_counts: np.ndarray  # [V]: how often each piece occurs on the target side
     # [V, K]: the target pieces that each source piece brings, padded with EOS
-    companions: np.ndarray
+    translations: np.ndarray
     # Format 1 has neither of these.
     target_words: Sequence[str] = ()  # in lower case; the commonest first
     names: frozenset[str] = frozenset()  # capitalised words that the target nearly always copies
@@ -77,9 +77,9 @@ class Lexicon:
         """For a model that goes on from another, and so knows both texts."""
         smaller, larger = sorted((older, self), key=lambda lexicon: lexicon.target_counts.sum())
         # Each row is best first. Taking from the two in turn keeps the best of both.
-        in_turn = np.stack((larger.companions, smaller.companions), -1).reshape(len(self), -1)
-        companions = np.full_like(larger.companions, EOS)
-        for row, pieces in zip(companions, in_turn.tolist(), strict=True):
+        in_turn = np.stack((larger.translations, smaller.translations), -1).reshape(len(self), -1)
+        translations = np.full_like(larger.translations, EOS)
+        for row, pieces in zip(translations, in_turn.tolist(), strict=True):
             best = [piece for piece in dict.fromkeys(pieces) if piece != EOS][: len(row)]
             row[: len(best)] = best
         return replace(
@@ -92,7 +92,7 @@ class Lexicon:
             names=larger.names | smaller.names.difference(larger.words),
             alphabet="".join(sorted({*older.alphabet, *self.alphabet})),
             target_counts=np.maximum(older.target_counts, self.target_counts),
-            companions=companions,
+            translations=translations,
         )
 
 
@@ -106,7 +106,7 @@ def save_lexicon(lexicon: Lexicon, folder: Path) -> None:
         "names.zlib": packed(" ".join(sorted(lexicon.names)).encode()),
         # All the low bytes, then all the high ones, which are far more alike.
         "companions.zlib": packed(
-            lexicon.companions.astype("<u2").view("u1").reshape(-1, 2).T.tobytes()
+            lexicon.translations.astype("<u2").view("u1").reshape(-1, 2).T.tobytes()
         ),
         "alphabet": np.frombuffer(lexicon.alphabet.encode(), np.uint8),
         "copies_names": np.array([lexicon.copies_names], np.uint8),
@@ -125,21 +125,21 @@ def load_lexicon(folder: Path, vocab_size: int) -> Lexicon:
         arrays = safetensors.numpy.load((folder / LEXICON).read_bytes())
         if "words" in arrays:  # format 1
             arrays |= dict.fromkeys(("target_words", "names"), np.empty(0, np.uint8))
-        counts, companions = arrays["target_counts"], arrays.get("companions")
-        if companions is None:
+        counts, translations = arrays["target_counts"], arrays.get("companions")
+        if translations is None:
             low, high = np.frombuffer(content("companions"), np.uint8).reshape(2, -1)
-            companions = high.astype(np.uint16) << 8 | low
+            translations = high.astype(np.uint16) << 8 | low
         lexicon = Lexicon(
             content("words").decode().split(),
             content("alphabet").decode(),
             bool(arrays["copies_names"]),
             counts,
-            companions.reshape(len(counts), -1),
+            translations.reshape(len(counts), -1),
             content("target_words").decode().split(),
             frozenset(content("names").decode().split()),
         )
     except (SafetensorError, KeyError, ValueError, zlib.error) as error:
         raise damaged(folder / LEXICON, error) from None
-    if len(lexicon) != vocab_size or lexicon.companions.max() >= vocab_size:
+    if len(lexicon) != vocab_size or lexicon.translations.max() >= vocab_size:
         raise damaged(folder / LEXICON, "it is for another vocabulary")
     return lexicon

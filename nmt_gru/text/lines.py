@@ -39,19 +39,8 @@ def check_encoding(encoding: str) -> str:
     try:
         io.TextIOWrapper(io.BytesIO(), encoding)
     except LookupError:
-        raise NmtGruError(f"Unknown --encoding {encoding!r}. Try cp1252 or utf-16.") from None
+        raise NmtGruError(f"Unknown `encoding` {encoding!r}. Try cp1252 or utf-16.") from None
     return ENCODING if codecs.lookup(encoding).name == "utf-8" else encoding
-
-
-class EncodingError(NmtGruError):
-    """A file is not in the encoding that was named for it."""
-
-
-def wrong_encoding(name: object, encoding: str, option: str = "--encoding") -> EncodingError:
-    return EncodingError(
-        f"{name} is not {encoding.removesuffix('-sig')} text. Name its encoding with "
-        f"{option}, such as cp1252 or utf-16."
-    )
 
 
 @contextmanager
@@ -59,7 +48,10 @@ def decoding(name: object, encoding: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError:
-        raise wrong_encoding(name, encoding) from None
+        raise NmtGruError(
+            f"{name} is not {encoding.removesuffix('-sig')} text. Name its encoding with "
+            "`encoding`, such as cp1252 or utf-16."
+        ) from None
 
 
 def read_lines(path: Path, encoding: str = ENCODING) -> Iterator[str]:

@@ -22,6 +22,7 @@ _SIGN = "[$¢£¤¥\u20a0-\u20c0]"
 _CURRENCY_BEFORE = re.compile(rf"(?:(?:\b[A-Z]{{1,2}})?({_SIGN})|\b({'|'.join(CURRENCIES)}))\s?$")
 _SHORT_MAGNITUDES = {"k": 3, "m": 6, "mn": 6, "b": 9, "bn": 9, "tn": 12}
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*|\S")
+_RANGE_LINK = re.compile(r" [^\W\d]{1,3} | ?[-–] ?")
 _SPELLERS = {"da", "de", "en", "es", "fr", "it", "nl", "pt"}  # whose number words text2num reads
 
 
@@ -90,8 +91,9 @@ def _says(found: Quantity, wanted: Quantity, text: str, language: str) -> bool:
     if not wanted.unit or found.unit:
         return not wanted.unit or bool(found.meanings & wanted.meanings)
     # "$5 to $10" may become "de 5 à 10 dollars".
-    later = find_quantities(text[found.end : found.end + 40], language)
-    return any(quantity.meanings & wanted.meanings for quantity in later)
+    link = _RANGE_LINK.match(text, found.end)
+    later = find_quantities(text[link.end() : link.end() + 40], language) if link else []
+    return any(q.start == 0 and q.meanings & wanted.meanings for q in later)
 
 
 def _with_unit(number: Quantity, text: str, free: int, language: str) -> Quantity:

@@ -15,11 +15,14 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import sentencepiece
 
 from nmt_gru.config import MAX_VOCABULARY
 from nmt_gru.errors import NmtGruError
 from nmt_gru.text.placeholders import MASKS
+
+Tokens = Sequence[int] | np.ndarray  # of one sentence, without BOS or EOS
 
 TOKENIZER = "tokenizer.model"
 PAD, UNK, BOS, EOS = range(4)
@@ -122,6 +125,6 @@ def train_tokenizer(texts: Iterable[str], vocab_size: int, may_grow: bool = Fals
             raise
         raise NmtGruError(
             f"A vocabulary of {vocab_size} cannot hold this text's characters. "
-            f"Raise data.vocab_size (--vocab-size in prepare) to at least {alphabet}."
+            f"Raise data.vocab_size (`vocab_size` in prepare) to at least {alphabet}."
         ) from error
     return Tokenizer(model.getvalue())

@@ -14,9 +14,9 @@ from torch.utils.data import DataLoader, Dataset
 
 from nmt_gru.config import TrainConfig
 from nmt_gru.cores import count_cores
+from nmt_gru.corpus.augment import Augmenter
 from nmt_gru.corpus.batches import Position, batches, split_for_memory
 from nmt_gru.corpus.store import Corpus
-from nmt_gru.corpus.vary import Variation
 from nmt_gru.model.batch import Batch, make_batch
 from nmt_gru.signals import ending_signals
 from nmt_gru.text.lexicon import Lexicon
@@ -43,7 +43,7 @@ class Updates(Dataset):
     def __init__(self, corpus: Corpus, lexicon: Lexicon, config: TrainConfig, ranks: Ranks) -> None:
         self.corpus, self.config = corpus, config
         self.my_rows = slice(ranks.rank, None, ranks.size)
-        self.vary = Variation(corpus, config)
+        self.augment = Augmenter(corpus, config)
         self.chances = sampling_chances(lexicon.target_counts, config.softmax_samples)
 
     def __getitem__(self, batch: tuple[np.ndarray, Position]) -> Update:
@@ -52,12 +52,12 @@ class Updates(Dataset):
         shares = split_for_memory(
             corpus, mine if len(mine) else pairs[:1], self.config.device_tokens
         )
-        parts = [make_batch(*self.vary(share, position)) for share in shares]
+        parts = [make_batch(*self.augment(share, position)) for share in shares]
         tokens = int(corpus.lengths(pairs, 1).sum()) + len(pairs)
         sample = None
         if self.chances is not None:  # from all ranks' labels, so their number changes nothing
             rng = np.random.default_rng([self.config.seed, *position])
-            _, theirs = self.vary(np.delete(pairs, self.my_rows), position)
+            _, theirs = self.augment(np.delete(pairs, self.my_rows), position)
             sample = draw_sample(self.chances, [p.labels.tolist() for p in parts] + theirs, rng)
         return Update(parts, not len(mine), len(pairs), tokens, position, sample)
 

@@ -1,4 +1,4 @@
-"""One optimiser step, and the tensors that it changes. Nothing in a step waits for a GPU."""
+"""One step of training: the forward pass, the backward pass and the update."""
 
 from contextlib import nullcontext
 
@@ -8,9 +8,11 @@ from torch import Tensor, nn
 
 from nmt_gru.config import TrainConfig
 from nmt_gru.model.batch import make_batch
-from nmt_gru.model.hardware import mixed_precision, tensor_cores
+from nmt_gru.model.fast import speed_up
 from nmt_gru.model.initialize import SLOW_PACE, slow_weights
+from nmt_gru.model.precision import mixed_precision, tensor_cores
 from nmt_gru.model.seq2seq import Seq2Seq
+from nmt_gru.tensors import Arrays
 from nmt_gru.training.feed import Update
 from nmt_gru.training.loss import Objective
 from nmt_gru.training.optimizers import Optimizer
@@ -21,7 +23,7 @@ from nmt_gru.training.ranks import Ranks
 class Learner:
     def __init__(self, network: Seq2Seq, config: TrainConfig, ranks: Ranks) -> None:
         self.config, self.ranks = config, ranks
-        self.network = network.to(ranks.device)
+        self.network = speed_up(network).to(ranks.device)
         self.optimizer = Optimizer(network, config, ranks)
         self.failures = torch.zeros((), device=ranks.device)  # steps skipped in a row
         # The weights that the run began with, if it is held near them.
@@ -55,9 +57,12 @@ class Learner:
         # Dropout's random state follows from the step, so there is none to save.
         seed = np.random.SeedSequence([self.config.seed, number, self.ranks.rank])
         torch.manual_seed(int(seed.generate_state(1)[0]))
-        self.network.train().set_dropout(dropout)
+        for module in self.network.train().modules():
+            if isinstance(module, nn.Dropout):
+                module.p = dropout
         with tensor_cores(self.config.precision):
             loss = self.compute_gradients(update)
+        # The slow weights take the optimiser's step, and are then moved most of the way back.
         slow = [(weight, weight.clone()) for weight in slow_weights(self.network)]
         taken = self.optimizer.step(number, rate)  # ranks share the gradient: all skip, or none
         for weight, before in slow:
@@ -70,21 +75,21 @@ class Learner:
         self.failures.add_(1).mul_(1 - taken)
         return torch.stack((torch.where(taken > 0, loss, 0), taken))
 
-    def state(self) -> dict[str, Tensor]:
+    def state(self) -> Arrays:
+        """Every rank must call this."""
+        groups = {"weights": self.network.state_dict(), "optimizer": self.optimizer.state()}
         tensors = {"failures": self.failures}
-        groups = {"weights": self.network.state_dict(), "optimizer": self.optimizer.state}
-        groups["anchors"] = self.anchors
-        for group, members in groups.items():
+        for group, members in (groups | {"anchors": self.anchors}).items():
             tensors |= {f"{group}/{name}": tensor for name, tensor in members.items()}
-        return tensors
+        return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
 
-    def load_state(self, tensors: dict[str, Tensor]) -> None:
+    def load_state(self, arrays: Arrays) -> None:
         groups: dict[str, dict[str, Tensor]] = {"optimizer": {}}
-        for key, tensor in tensors.items():
+        for key, array in arrays.items():
             group, _, name = key.partition("/")
-            groups.setdefault(group, {})[name] = tensor.to(self.ranks.device, copy=True)
+            groups.setdefault(group, {})[name] = torch.tensor(array, device=self.ranks.device)
         self.network.load_state_dict(groups["weights"])
-        self.optimizer.state = groups["optimizer"]
+        self.optimizer.load_state(groups["optimizer"])
         if self.config.anchor:  # if it was set on a resume, it holds the weights as they are now
             self.anchors = groups.get("anchors", groups["weights"])
         self.failures = groups["failures"][""]

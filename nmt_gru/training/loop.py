@@ -1,7 +1,7 @@
 """The training loop: step, and now and then report, validate and save.
 
-Every rank runs this loop and comes to the same decisions, since they all share one tally, one
-clock and one stop signal. Only rank 0 writes.
+Every rank runs this loop and comes to the same decisions, since they share their counters, a
+clock and a stop signal. Only rank 0 writes.
 """
 
 import logging
@@ -17,10 +17,11 @@ from nmt_gru.corpus.batches import Position, epoch_shares
 from nmt_gru.corpus.store import Corpus
 from nmt_gru.errors import NmtGruError
 from nmt_gru.files import locked
-from nmt_gru.model.folder import Bookmark, Model, load_model, save_model
+from nmt_gru.folder import Bookmark, Model, load_model, save_model
 from nmt_gru.model.hardware import is_out_of_memory, release_memory
 from nmt_gru.model.initialize import initialize
 from nmt_gru.model.seq2seq import Seq2Seq
+from nmt_gru.model.weights import network_of, weights_of
 from nmt_gru.progress import Progress
 from nmt_gru.signals import ending_signals, handling
 from nmt_gru.text.lexicon import load_lexicon
@@ -31,7 +32,7 @@ from nmt_gru.training.learner import Learner
 from nmt_gru.training.monitor import Monitor
 from nmt_gru.training.ranks import FailedElsewhere, Ranks, join_ranks
 from nmt_gru.training.run_folder import RunFolder
-from nmt_gru.training.schedule import Tally, budget_spent, dropout_rate, learning_rate
+from nmt_gru.training.schedule import TrainState, budget_spent, dropout_rate, learning_rate
 from nmt_gru.training.setup import Plan, plan_run
 from nmt_gru.training.validation import Validator
 
@@ -63,7 +64,7 @@ def train(job: Job) -> int:
         if not is_out_of_memory(error):
             raise
         raise NmtGruError(
-            "Out of memory. Lower train.device_tokens, as in --set train.device_tokens=2000: "
+            "Out of memory. Lower train.device_tokens, to 2000 for instance: "
             "the batch stays the same, and is worked through in smaller parts."
         ) from None
 
@@ -74,43 +75,46 @@ class Trainer:
         self.config = plan.config.train
         self.corpus = Corpus(plan.corpus)
         self.epoch_pairs = sum(epoch_shares(self.corpus))
-        self.tally = plan.save.tally if plan.save else Tally()
+        self.progress = plan.save.progress if plan.save else TrainState()
 
-        torch.manual_seed(self.config.seed)
         if plan.parent:
             parent = load_model(plan.parent)
-            network, mark = parent.network, parent.bookmark
+            network, mark = network_of(parent), parent.bookmark
             if mark and mark.corpus_sha256 == self.corpus.manifest.content_sha256:
                 log.info("The parent was trained on these pairs: reading on from where it stopped.")
-                self.tally.position = mark.position
+                self.progress.position = mark.position
         else:
-            network = initialize(Seq2Seq(plan.config.model, len(self.corpus.tokenizer)))
+            network = Seq2Seq(plan.config.model, len(self.corpus.tokenizer))
+            torch.manual_seed(self.config.seed)
+            initialize(network)
         self.learner = Learner(network, self.config, ranks)
         if plan.save:
             self.learner.load_state(plan.save.tensors())
         src, tgt = self.corpus.manifest.src, self.corpus.manifest.tgt
         lexicon = load_lexicon(folder.state, len(self.corpus.tokenizer))
-        self.model = Model(network, self.corpus.tokenizer, lexicon, src, tgt)
-        self.validator = Validator(self.model, self.corpus.valid, ranks)
-        self.monitor = Monitor(folder, self.config.tensorboard and ranks.first, self.tally.step)
+        self.model = Model(
+            network.config, weights_of(network), self.corpus.tokenizer, lexicon, src, tgt
+        )
+        self.validator = Validator(network, self.model, self.corpus.valid, ranks)
+        self.monitor = Monitor(folder, self.config.tensorboard and ranks.first, self.progress.step)
 
         self.recent: list[tuple[torch.Tensor, int]] = []  # each step since the last report
-        self.reported_at = self.saved_at = self.tally.seconds
+        self.reported_at = self.saved_at = self.progress.seconds
 
     @property
     def spent(self) -> float:
-        return budget_spent(self.config, self.tally, self.epoch_pairs)
+        return budget_spent(self.config, self.progress, self.epoch_pairs)
 
     @property
     def out_of_patience(self) -> bool:
-        return 0 < self.config.patience <= self.tally.validations_since_best
+        return 0 < self.config.patience <= self.progress.validations_since_best
 
     @property
     def finished(self) -> bool:
         return self.spent >= 1 or self.out_of_patience
 
     def run(self) -> int:
-        tally = self.tally
+        progress = self.progress
         if self.plan.save:
             self.ranks.on_first(self.export)  # in case the last process died just after its save
         if self.finished:
@@ -118,36 +122,36 @@ class Trainer:
             return 0
         log.info(
             "%s %s parameters on %s, with %d rank(s).",
-            f"Resuming at step {tally.step} with" if tally.step else "Training",
-            f"{self.model.network.count_parameters():,}",
+            f"Resuming at step {progress.step} with" if progress.step else "Training",
+            f"{self.model.count_parameters():,}",
             self.ranks.device.type,
             self.ranks.size,
         )
         if self.plan.parent:  # so that best/ is never worse than the parent
             self.validate()
-            self.ranks.on_first(self.save)
+            self.save()
         if signal_number := self.take_steps():
-            log.info("Stopped and saved at step %d. The same command resumes.", tally.step)
+            log.info("Stopped and saved at step %d. The same command resumes.", progress.step)
             return 128 + signal_number
         if self.out_of_patience:
             log.info("Stopping early: %d validations brought no gain.", self.config.patience)
-        assert tally.best_validation
-        if tally.best_validation["step"] == 0:
+        assert progress.best_validation
+        if progress.best_validation["step"] == 0:
             log.warning("No validation beat the parent's, so best/ holds the parent's weights.")
         log.info(
             "Finished %d steps in %s. The best model, with validation BLEU %.2f, is in %s",
-            *(tally.step, _clock(tally.seconds), tally.best_validation["valid_bleu"]),
+            *(progress.step, _clock(progress.seconds), progress.best_validation["valid_bleu"]),
             self.folder.best,
         )
         return 0
 
     def take_steps(self) -> int:
         """Train until the run is finished, or a signal comes. Returns its number, or 0."""
-        config, tally = self.config, self.tally
+        config, progress = self.config, self.progress
         feed = updates(
-            self.corpus, self.model.lexicon, config, self.ranks, Position(*tally.position)
+            self.corpus, self.model.lexicon, config, self.ranks, Position(*progress.position)
         )
-        zero = time.monotonic() - tally.seconds
+        zero = time.monotonic() - progress.seconds
         signals: list[int] = []  # they are only noted, so that the step can end and be saved
         noting = handling((signal.SIGINT, *ending_signals()), signals.append)
         with noting, closing(feed), Progress("Training", 1) as bar:
@@ -155,46 +159,45 @@ class Trainer:
                 before = self.spent
                 self.step(next(feed))
                 now = time.monotonic() - zero
-                stop, tally.seconds = self.ranks.maximum(max(signals, default=0), now)
+                stop, progress.seconds = self.ranks.maximum(max(signals, default=0), now)
 
                 validate = self.spent >= 1 or (
-                    tally.step % config.valid_every == 0
+                    progress.step % config.valid_every == 0
                     if config.valid_every
                     else int(self.spent * VALIDATIONS) > int(before * VALIDATIONS)
                 )
-                overdue = tally.seconds - self.saved_at >= 60 * config.save_minutes
-                if stop or validate or overdue or tally.step % REPORT_EVERY == 0:
+                overdue = progress.seconds - self.saved_at >= 60 * config.save_minutes
+                if stop or validate or overdue or progress.step % REPORT_EVERY == 0:
                     self.report(bar)
-                if tally.step % RELEASE_EVERY == 0:
+                if progress.step % RELEASE_EVERY == 0:
                     release_memory()
                 if validate:
                     self.validate()
                 if stop or validate or overdue:
-                    self.learner.optimizer.pool_state()
-                    self.ranks.on_first(self.save)
-                    self.saved_at = tally.seconds
+                    self.save()
+                    self.saved_at = progress.seconds
                     (self.reported_at,) = self.ranks.maximum(time.monotonic() - zero)
                 if stop and not self.finished:
                     return int(stop)
         return 0
 
     def step(self, update: Update) -> None:
-        tally = self.tally
-        self.rate = learning_rate(self.config, tally.step, self.spent)
+        progress = self.progress
+        self.rate = learning_rate(self.config, progress.step, self.spent)
         dropout = dropout_rate(self.config, update.position.epoch)
-        number, tally.step = tally.step, tally.step + 1
-        tally.pairs += update.pairs
-        tally.tokens += update.tokens
-        tally.position = update.position
+        number, progress.step = progress.step, progress.step + 1
+        progress.pairs += update.pairs
+        progress.tokens += update.tokens
+        progress.position = update.position
         if self.spent > SAMPLED_SHARE:
             update = update._replace(sample=None)
         outcome = self.learner.step(update, number, self.rate, dropout)
         self.recent.append((outcome, update.tokens))
 
     def entry(self, **figures: float) -> dict[str, float]:
-        epoch = round(self.tally.pairs / self.epoch_pairs, 4)
-        seconds = round(self.tally.seconds, 2)
-        return {"step": self.tally.step, "epoch": epoch, "seconds": seconds, **figures}
+        epoch = round(self.progress.pairs / self.epoch_pairs, 4)
+        seconds = round(self.progress.seconds, 2)
+        return {"step": self.progress.step, "epoch": epoch, "seconds": seconds, **figures}
 
     def report(self, bar: Progress) -> None:
         outcomes, counts = zip(*self.recent, strict=True)
@@ -203,7 +206,7 @@ class Trainer:
         if not taken.all():
             log.warning("Skipped %d step(s) whose gradient was not finite.", (taken == 0).sum())
             # A run too short for MAX_FAILURES has failed if it ends without one good step.
-            limit = min(MAX_FAILURES, self.tally.step) if self.spent >= 1 else MAX_FAILURES
+            limit = min(MAX_FAILURES, self.progress.step) if self.spent >= 1 else MAX_FAILURES
             if self.learner.failures >= limit:
                 raise NmtGruError(
                     f"Training has diverged: the last {self.learner.failures:.0f} gradients were "
@@ -212,36 +215,44 @@ class Trainer:
         if not taken.any():
             return
         loss = sum(self.ranks.gather(float(losses.sum()))) / float(taken @ torch.Tensor(counts))
-        speed = sum(counts) / max(self.tally.seconds - self.reported_at, 1e-6)
-        self.reported_at = self.tally.seconds
+        speed = sum(counts) / max(self.progress.seconds - self.reported_at, 1e-6)
+        self.reported_at = self.progress.seconds
         entry = self.entry(train_loss=loss, learning_rate=self.rate, tokens_per_second=round(speed))
         if self.ranks.first:
             self.monitor.record(entry)
-        left = _clock(self.tally.seconds * max(0, 1 / self.spent - 1))
-        status = f"step {self.tally.step}, loss {loss:.3f}, {speed:,.0f} tokens/s, {left} left"
+        left = _clock(self.progress.seconds * max(0, 1 / self.spent - 1))
+        status = f"step {self.progress.step}, loss {loss:.3f}, {speed:,.0f} tokens/s, {left} left"
         bar.update(self.spent, status)
 
     def validate(self) -> None:
-        tally, result = self.tally, self.validator()
-        entry = tally.last_validation = self.entry(valid_loss=result.loss, valid_bleu=result.bleu)
-        best = tally.best_validation
+        progress, result = self.progress, self.validator()
+        entry = progress.last_validation = self.entry(
+            valid_loss=result.loss, valid_bleu=result.bleu
+        )
+        best = progress.best_validation
         # Early in a run BLEU is 0 throughout, and the loss decides.
         better = not best or (result.bleu, -result.loss) > (best["valid_bleu"], -best["valid_loss"])
-        tally.best_validation = entry if better else best
-        tally.validations_since_best = 0 if better else tally.validations_since_best + 1
+        progress.best_validation = entry if better else best
+        progress.validations_since_best = 0 if better else progress.validations_since_best + 1
         if self.ranks.first:
             self.monitor.validated(entry, better, self.corpus.valid, result.translations)
 
     def save(self) -> None:
-        self.folder.save(self.learner.state(), self.tally, self.corpus.manifest.content_sha256)
-        self.export()
+        state, checksum = self.learner.state(), self.corpus.manifest.content_sha256
+        self.ranks.on_first(lambda: self.folder.save(state, self.progress, checksum))
+        self.ranks.on_first(self.export)
 
     def export(self) -> None:
-        bookmark = Bookmark(self.corpus.manifest.content_sha256, self.tally.position)
-        model = replace(self.model, bookmark=bookmark)
-        card = model_card(model, self.plan.config, self.corpus, self.tally, self.plan.parent_name)
+        bookmark = Bookmark(self.corpus.manifest.content_sha256, Position(*self.progress.position))
+        model = replace(self.model, weights=weights_of(self.learner.network), bookmark=bookmark)
+        card = model_card(
+            model, self.plan.config, self.corpus, self.progress, self.plan.parent_name
+        )
         save_model(model, self.folder.last, card)
-        if self.tally.best_validation and self.tally.best_validation["step"] == self.tally.step:
+        if (
+            self.progress.best_validation
+            and self.progress.best_validation["step"] == self.progress.step
+        ):
             save_model(model, self.folder.best, card)
 
 

@@ -1,22 +1,13 @@
-"""The output layer and label-smoothed cross-entropy, fused with their gradient.
-
-The logits [N, V] are by far the largest tensor of a step. The gradient of the loss with respect to
-them is just p - q, for the smoothed target distribution q. So the forward pass turns the logits
-into that gradient in place, a few cache-sized rows at a time, and keeps nothing of size [N, V].
-"""
-
-from typing import Any
+"""The loss of a batch: cross-entropy with label smoothing, perhaps over a sample of the pieces."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from nmt_gru.model import fast_loss
 from nmt_gru.model.batch import Batch
-from nmt_gru.model.ops import as_rows, product_dtype
 from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.training.sampling import Sample
-
-CACHED_LOGITS = 1 << 18
 
 
 class Objective(nn.Module):
@@ -30,63 +21,26 @@ class Objective(nn.Module):
     def forward(self, batch: Batch, sample: Sample | None = None) -> tuple[Tensor, Tensor]:
         """The smoothed loss and the plain negative log-likelihood, each summed over tokens."""
         network = self.network
-        x = network(batch.source, batch.lengths, batch.previous, batch.real)
+        x = network(batch.source, batch.lengths, batch.previous, batch.kept)
         weight, labels = network.G_l, batch.labels
         bias: Tensor = network.output_bias
         if sample is None:
-            stands_for = torch.ones_like(bias)
+            importance = torch.ones_like(bias)
         else:
-            pieces, stands_for = (part.to(x.device, non_blocking=True) for part in sample)
+            pieces, importance = (part.to(x.device, non_blocking=True) for part in sample)
             labels = torch.searchsorted(pieces, labels)
             weight, bias = weight.index_select(0, pieces), bias[pieces]
-        return cross_entropy(x, weight, bias, stands_for, labels, self.smoothing)
+        return fast_loss.cross_entropy(x, weight, bias, importance, labels, self.smoothing)
 
 
 def cross_entropy(
-    x: Tensor, weight: Tensor, bias: Tensor, stands_for: Tensor, labels: Tensor, smoothing: float
+    x: Tensor, weight: Tensor, bias: Tensor, importance: Tensor, labels: Tensor, smoothing: float
 ) -> tuple[Tensor, Tensor]:
-    """Each row of `weight` counts as `stands_for` pieces, in the softmax and in the smoothing."""
-    dtype, bias, spread = product_dtype(x), bias + stands_for.log(), stands_for / stands_for.sum()
-    with torch.autocast(x.device.type, enabled=False):
-        return FusedCrossEntropy.apply(x, weight, bias, spread, labels, smoothing, dtype)
+    """The smoothed loss and the plain one, for x [N, E]. Training runs its twin in `fast_loss`.
 
-
-class FusedCrossEntropy(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        ctx: Any,
-        x: Tensor,  # [N, E]
-        weight: Tensor,  # [V, E]
-        bias: Tensor,  # [V]
-        spread: Tensor,  # [V]: how the smoothed share of q is dealt out
-        labels: Tensor,  # [N]
-        smoothing: float,
-        dtype: torch.dtype,
-    ) -> tuple[Tensor, Tensor]:
-        N, V, exact = len(x), len(weight), x.dtype
-        mean_logit = x @ (spread @ weight) + spread @ bias
-        x, weight, labels = as_rows(x, dtype), as_rows(weight, dtype), labels[:, None]
-        padded = linear(x, weight, as_rows(bias[:, None], dtype)[:, 0])
-        logits = padded[:N, :V]  # the rest only ever meets rows of zeros, or is cut off
-        label_logit = logits.gather(1, labels)[:, 0].to(exact)
-
-        rows = N if x.is_cuda else max(1, CACHED_LOGITS // V)
-        d_bias = torch.zeros_like(bias)
-        label_probs = []
-        for chunk, label in zip(logits.split(rows), labels.split(rows), strict=True):
-            p = torch.softmax(chunk, 1, dtype=exact)
-            label_probs.append(p.gather(1, label))
-            p.scatter_(1, label, label_probs[-1] - (1 - smoothing)).sub_(spread, alpha=smoothing)
-            d_bias += p.sum(0)
-            chunk.copy_(p)
-        d_x, d_weight = (padded @ weight)[:N], (padded.T @ x)[:V]
-        ctx.save_for_backward(d_x.to(exact), d_weight.to(exact), d_bias)
-
-        nll = -torch.cat(label_probs)[:, 0].clamp_(min=torch.finfo(exact).tiny).log_()
-        loss, nll = (nll + smoothing * (label_logit - mean_logit)).sum(), nll.sum()
-        ctx.mark_non_differentiable(nll)
-        return loss, nll
-
-    @staticmethod
-    def backward(ctx: Any, d_loss: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        return *(gradient * d_loss for gradient in ctx.saved_tensors), None, None, None, None
+    Each row of `weight` counts as `importance` pieces, in the softmax and in the smoothing.
+    """
+    log_probs = torch.log_softmax(linear(x, weight, bias + importance.log()), -1)
+    nll = -log_probs.gather(1, labels[:, None]).sum()
+    uniform = -(log_probs @ (importance / importance.sum())).sum()
+    return (1 - smoothing) * nll + smoothing * uniform, nll

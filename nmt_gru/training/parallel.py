@@ -22,11 +22,11 @@ def in_parallel(module: nn.Module, ranks: Ranks) -> DistributedDataParallel:
     if not _share_memory(ranks):
         return DistributedDataParallel(module, gradient_as_bucket_view=True)
     length = sum(weight.numel() for weight in module.parameters())
-    shelves = _shared_floats(ranks, ranks.size * length).view(ranks.size, length)
+    buffers = _shared_floats(ranks, ranks.size * length).view(ranks.size, length)
 
     def average(_: None, bucket: distributed.GradBucket) -> Future[Tensor]:
         gradient = bucket.buffer()
-        first, second, *rest = shares = shelves[:, : len(gradient)].unbind()
+        first, second, *rest = shares = buffers[:, : len(gradient)].unbind()
         torch.div(gradient, ranks.size, out=shares[ranks.rank])
         distributed.barrier()
         torch.add(first, second, out=gradient)  # in one order on all ranks, for the same bits
@@ -48,16 +48,16 @@ def weight_exchange(owned: list[tuple[Tensor, int]], ranks: Ranks) -> Callable[[
     if not owned or not _share_memory(ranks):
         return partial(ranks.copy_from_owners, owned)
     sizes = [weight.numel() for weight, _ in owned]
-    shelves = list(zip(owned, _shared_floats(ranks, sum(sizes)).split(sizes), strict=True))
+    buffers = list(zip(owned, _shared_floats(ranks, sum(sizes)).split(sizes), strict=True))
 
     def exchange() -> None:
-        for (weight, owner), shelf in shelves:
+        for (weight, owner), buffer in buffers:
             if owner == ranks.rank:
-                shelf.view_as(weight).copy_(weight)
+                buffer.view_as(weight).copy_(weight)
         distributed.barrier()  # the next backward pass waits, in its turn, until all have read
-        for (weight, owner), shelf in shelves:
+        for (weight, owner), buffer in buffers:
             if owner != ranks.rank:
-                weight.copy_(shelf.view_as(weight))
+                weight.copy_(buffer.view_as(weight))
 
     return exchange
 

@@ -9,8 +9,6 @@ import logging
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from torch import Tensor
-
 from nmt_gru.corpus import store
 from nmt_gru.errors import NmtGruError
 from nmt_gru.files import (
@@ -22,9 +20,9 @@ from nmt_gru.files import (
     write_file,
     write_manifest,
 )
-from nmt_gru.model.weights import load_tensors, save_tensors
+from nmt_gru.tensors import Arrays, load_arrays, save_arrays
 from nmt_gru.text.lexicon import LEXICON
-from nmt_gru.training.schedule import Tally
+from nmt_gru.training.schedule import TrainState
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +33,11 @@ KEPT_SAVES = 2  # the older one stands in if the disk damages the newer
 @dataclass(frozen=True)
 class Save:
     path: Path
-    tally: Tally
+    progress: TrainState
     corpus_sha256: str
 
-    def tensors(self) -> dict[str, Tensor]:
-        return load_tensors(self.path)[0]
+    def tensors(self) -> Arrays:
+        return load_arrays(self.path)[0]
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ class RunFolder:
         if (self.last.exists() or self.best.exists()) and not self._saves():
             raise NmtGruError(
                 f"{self.path} has models but no saved state, so it cannot resume. "
-                f"To go on from them, use --init-from {self.path} with another --out."
+                f"To go on from them, use `init_from` {self.path} with another `out`."
             )
 
     def _is_format_1(self) -> bool:
@@ -87,13 +85,10 @@ class RunFolder:
             self.write_origin(Origin(1, "?") if self._saves() else Origin(store.FORMAT_VERSION))
         self.state.mkdir(exist_ok=True)
         remove_partials(self.path, self.names)
-        try:
-            return Origin(**read_manifest(self.manifest, FORMAT_VERSION))
-        except TypeError as error:
-            raise damaged(self.manifest, error) from None
+        return read_manifest(self.manifest, FORMAT_VERSION, Origin)
 
     def write_origin(self, origin: Origin) -> None:
-        write_manifest(self.manifest, FORMAT_VERSION, asdict(origin))
+        write_manifest(self.manifest, FORMAT_VERSION, origin)
 
     def _saves(self) -> list[Path]:
         return sorted(self.state.glob("step-*.safetensors"), reverse=True)
@@ -103,9 +98,11 @@ class RunFolder:
         problem = None
         for path in self._saves():
             try:
-                fields = json.loads(load_tensors(path)[1]["run"])
+                fields = json.loads(load_arrays(path)[1]["run"])
                 newer = fields["format_version"] > FORMAT_VERSION
-                save = None if newer else Save(path, Tally(**fields["tally"]), fields["corpus"])
+                save = (
+                    None if newer else Save(path, TrainState(**fields["tally"]), fields["corpus"])
+                )
             except (ValueError, KeyError, TypeError) as error:
                 problem = problem or (
                     error if isinstance(error, NmtGruError) else damaged(path, error)
@@ -120,10 +117,14 @@ class RunFolder:
             raise problem
         return None
 
-    def save(self, tensors: dict[str, Tensor], tally: Tally, corpus_sha256: str) -> None:
-        fields = {"format_version": FORMAT_VERSION, "tally": asdict(tally), "corpus": corpus_sha256}
-        path = self.state / f"step-{tally.step:09d}.safetensors"
-        save_tensors(path, tensors, run=json.dumps(fields))
+    def save(self, tensors: Arrays, progress: TrainState, corpus_sha256: str) -> None:
+        fields = {
+            "format_version": FORMAT_VERSION,
+            "tally": asdict(progress),
+            "corpus": corpus_sha256,
+        }
+        path = self.state / f"step-{progress.step:09d}.safetensors"
+        save_arrays(path, tensors, run=json.dumps(fields))
         kept = [save for save in self._saves() if save <= path][:KEPT_SAVES]
         for save in set(self._saves()) - set(kept):
             save.unlink()

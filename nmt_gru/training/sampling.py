@@ -11,15 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmt_gru.model.batch import Tokens
-from nmt_gru.text.tokenizer import EOS
+from nmt_gru.text.tokenizer import EOS, Tokens
 
 LEAST_CHANCE = 0.03  # label smoothing gives every piece some probability, even one never seen
 
 
 class Sample(NamedTuple):
     pieces: Tensor  # [n], in rising order
-    stands_for: Tensor  # [n]
+    importance: Tensor  # [n]: how many pieces each stands for
 
 
 def sampling_chances(counts: np.ndarray, samples: int) -> np.ndarray | None:
@@ -33,7 +32,7 @@ def sampling_chances(counts: np.ndarray, samples: int) -> np.ndarray | None:
 
 
 def draw_sample(chances: np.ndarray, targets: Iterable[Tokens], rng: np.random.Generator) -> Sample:
-    stands_for = (rng.random(len(chances)) < chances) / chances
-    stands_for[[EOS, *(token for target in targets for token in target)]] = 1
-    pieces = np.flatnonzero(stands_for)
-    return Sample(torch.from_numpy(pieces), torch.from_numpy(stands_for[pieces]).float())
+    importance = (rng.random(len(chances)) < chances) / chances
+    importance[[EOS, *(token for target in targets for token in target)]] = 1
+    pieces = np.flatnonzero(importance)
+    return Sample(torch.from_numpy(pieces), torch.from_numpy(importance[pieces]).float())

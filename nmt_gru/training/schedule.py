@@ -8,7 +8,7 @@ WARMUP_SHARE = 0.1  # a short run spends no more of its budget on warming up
 
 
 @dataclass
-class Tally:
+class TrainState:
     """All of a run's state that is not a tensor."""
 
     step: int = 0
@@ -21,13 +21,13 @@ class Tally:
     validations_since_best: int = 0
 
 
-def budget_spent(config: TrainConfig, tally: Tally, epoch_pairs: int) -> float:
+def budget_spent(config: TrainConfig, progress: TrainState, epoch_pairs: int) -> float:
     """0 at the start of a run, and 1 or more at its end."""
     if config.steps:
-        return tally.step / config.steps
+        return progress.step / config.steps
     if config.minutes:
-        return tally.seconds / (60 * config.minutes)
-    return tally.pairs / (config.epochs * epoch_pairs)
+        return progress.seconds / (60 * config.minutes)
+    return progress.pairs / (config.epochs * epoch_pairs)
 
 
 def learning_rate(config: TrainConfig, step: int, spent: float) -> float:

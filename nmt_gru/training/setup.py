@@ -7,11 +7,11 @@ from pathlib import Path
 from nmt_gru.config import BUDGETS, DEFAULT_PRESET, KEYS, Config, load_preset, read_config
 from nmt_gru.corpus import store
 from nmt_gru.corpus.prepare import Preparation
-from nmt_gru.corpus.store import MANIFEST, Corpus, is_prepared
+from nmt_gru.corpus.store import Corpus, is_prepared
 from nmt_gru.errors import NmtGruError
 from nmt_gru.evaluation.metrics import bleu_for
-from nmt_gru.files import damaged, file_sha256, read_manifest, user_path, write_file
-from nmt_gru.model.folder import WEIGHTS, find_model, load_model
+from nmt_gru.files import damaged, file_sha256, user_path, write_file
+from nmt_gru.folder import WEIGHTS, find_model, load_model
 from nmt_gru.text.lexicon import save_lexicon
 from nmt_gru.text.tokenizer import Tokenizer
 from nmt_gru.training.automatic import settle
@@ -46,9 +46,9 @@ def plan_run(job: Job) -> Plan:
     else:
         plan = _new_plan(job, run)
     if not any(plan.config[key] for key in BUDGETS):
-        raise NmtGruError("The budget is zero. Give --minutes, --epochs or --steps.")
+        raise NmtGruError("The budget is zero. Give `minutes`, `epochs` or `steps`.")
     write_file(run.config, plan.config.to_toml())
-    run.forget_after(save.tally.step if save else 0)
+    run.forget_after(save.progress.step if save else 0)
     return plan
 
 
@@ -58,18 +58,20 @@ def _new_plan(job: Job, run: RunFolder) -> Plan:
     if job.init_from:
         parent = find_model(job.init_from)
         model = load_model(parent)
-        config, tokenizer = replace(config, model=model.network.config), model.tokenizer
+        config, tokenizer = replace(config, model=model.config), model.tokenizer
         older, trained_on = model.lexicon, model.bookmark and model.bookmark.corpus_sha256
         for key, value in job.changes.items():
             if key.startswith("model.") and value != config[key]:
                 raise NmtGruError(
-                    f"--init-from fixes {key} at {config[key]}; it cannot be {value}."
+                    f"`init_from` fixes {key} at {config[key]}; it cannot be {value}."
                 )
+    if config.model.architecture == "attention" and config.model.context_size % config.model.heads:
+        raise NmtGruError("model.heads must divide model.context_size.")
     corpus = _given_corpus(job) or _own_corpus(job, run, config, tokenizer)
     if tokenizer and tokenizer.checksum != corpus.tokenizer.checksum:
         raise NmtGruError(
             f"{corpus.folder} has another vocabulary than {job.init_from}. "
-            f"Prepare it with --tokenizer {job.init_from}."
+            f"Prepare it with `tokenizer` {job.init_from}."
         )
     save_lexicon(corpus.lexicon.added_to(older) if older else corpus.lexicon, run.state)
     name, checksum = _identify(parent) if parent else (None, None)
@@ -93,13 +95,13 @@ def _check_same_parent(job: Job, run: RunFolder, origin: Origin) -> None:
     if not job.init_from or origin.parent == "?":
         return
     if origin.parent is None:
-        raise _refusal(run, "no --init-from")
+        raise _refusal(run, "no `init_from`")
     try:
         name, checksum = _identify(find_model(job.init_from))
     except NmtGruError:  # it has been deleted since, which does no harm
         return
     if name != origin.parent and checksum != origin.parent_sha256:
-        raise _refusal(run, f"--init-from {origin.parent}, not {job.init_from}")
+        raise _refusal(run, f"`init_from` {origin.parent}, not {job.init_from}")
 
 
 def _given_corpus(job: Job) -> Corpus | None:
@@ -111,20 +113,18 @@ def _given_corpus(job: Job) -> Corpus | None:
     corpus.check_languages(job.text.src, job.text.tgt)
     corpus.check_fresh()
     if job.text.valid:
-        raise NmtGruError(f"{folder} has its validation pairs already. Give --valid to prepare.")
+        raise NmtGruError(f"{folder} has its validation pairs already. Give `valid` to prepare.")
     if job.changes.get("data.vocab_size") not in (None, corpus.manifest.recipe["data.vocab_size"]):
-        raise NmtGruError(f"{folder} fixes the vocabulary. Give --vocab-size to prepare.")
+        raise NmtGruError(f"{folder} fixes the vocabulary. Give `vocab_size` to prepare.")
     return _intact(corpus)
 
 
 def _own_corpus(job: Job, run: RunFolder, config: Config, tokenizer: Tokenizer | None) -> Corpus:
     """Prepare the corpus inside the run folder, unless an earlier start has done just that."""
     preparation = Preparation(job.text, config.data, run.corpus, config.train.seed)
-    if (run.corpus / MANIFEST).exists() and not tokenizer:
-        # Only the manifest is read: Windows could not replace tokens that we had mapped.
-        fields = read_manifest(run.corpus / MANIFEST, store.FORMAT_VERSION)
-        if fields.get("recipe") == preparation.recipe and fields.get("offsets_sha256"):
-            return _intact(Corpus(run.corpus))
+    stored = None if tokenizer else store.stored_manifest(run.corpus)
+    if stored and stored.recipe == preparation.recipe and stored.offsets_sha256:
+        return _intact(Corpus(run.corpus))
     run.corpus.mkdir(exist_ok=True)
     return preparation.run(tokenizer)
 
@@ -136,7 +136,7 @@ def _resumed_config(job: Job, run: RunFolder) -> Config:
         raise damaged(run.config, f"it has no {min(missing)}")
     saved = Config(preset or DEFAULT_PRESET).changed(settings)
     if job.preset not in (None, saved.preset):
-        raise _refusal(run, f"--preset {saved.preset}, not {job.preset}")
+        raise _refusal(run, f"`preset` {saved.preset}, not {job.preset}")
     changes = dict(job.changes)
     for key in ("train.learning_rate", "train.anchor"):  # "auto" was settled when the run began
         if changes.get(key, 0) is None:
@@ -154,18 +154,17 @@ def _same_corpus(job: Job, run: RunFolder, config: Config, save: Save, version: 
     corpus = _given_corpus(job)
     if not corpus:
         preparation = Preparation(job.text, config.data, run.corpus, config.train.seed, version)
-        path = run.corpus / MANIFEST
-        fields = read_manifest(path, store.FORMAT_VERSION) if path.exists() else {}
-        if fields.get("content_sha256") == save.corpus_sha256:
+        stored = store.stored_manifest(run.corpus)
+        if stored and stored.content_sha256 == save.corpus_sha256:
             corpus = _intact(Corpus(run.corpus))
             for option in ("--src", "--tgt", "--data", "--valid", "--encoding"):
                 if corpus.manifest.recipe[option] != preparation.recipe[option]:
-                    raise _refusal(run, f"another {option}" + _edited(option))
+                    raise _refusal(run, f"another `{option[2:]}`" + _edited(option))
         else:  # it was deleted to save space, and perhaps made again from the wrong data
             run.corpus.mkdir(exist_ok=True)
             corpus = preparation.run(load_model(run.last).tokenizer)
     if corpus.manifest.content_sha256 != save.corpus_sha256:
-        raise _refusal(run, "another --data" + _edited("--data"))
+        raise _refusal(run, "another `data`" + _edited("--data"))
     return corpus
 
 
@@ -180,6 +179,6 @@ def _edited(option: str) -> str:
 
 def _refusal(run: RunFolder, difference: str) -> NmtGruError:
     return NmtGruError(
-        f"{run.path} was started with {difference}. Resume it as it was, or choose another --out "
-        f"(--init-from {run.path} carries its weights over)."
+        f"{run.path} was started with {difference}. Resume it as it was, or choose another `out` "
+        f"(`init_from` {run.path} carries its weights over)."
     )

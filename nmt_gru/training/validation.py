@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from nmt_gru.backends.pytorch import TorchBackend
 from nmt_gru.evaluation.metrics import bleu_for, score_of, statistics
-from nmt_gru.model.folder import Model
+from nmt_gru.folder import Model
+from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.tables.columns import Pair
 from nmt_gru.text.normalize import normalize, normalize_source
 from nmt_gru.training.ranks import Ranks
@@ -19,9 +21,9 @@ class Validation(NamedTuple):
 
 
 class Validator:
-    def __init__(self, model: Model, pairs: list[Pair], ranks: Ranks) -> None:
+    def __init__(self, network: Seq2Seq, model: Model, pairs: list[Pair], ranks: Ranks) -> None:
         self.model, self.pairs, self.ranks = model, pairs, ranks
-        self.engine = Engine(model)
+        self.network, self.engine = network, Engine(TorchBackend(network), model.tokenizer)
         self.references = [target for _, target in pairs]
         self.bleu = bleu_for(model.tgt, self.references)
         mine = pairs[ranks.rank :: ranks.size]
@@ -31,13 +33,13 @@ class Validator:
         self.targets = [tokens[:MAX_TOKENS] for tokens in targets]
 
     def __call__(self) -> Validation:
-        self.model.network.eval()
+        self.network.eval()
         found = self.engine.search(self.sources, beam=1)
         texts = [
             self.model.tokenizer.decode(best.tokens) if source else ""
             for source, (best,) in zip(self.sources, found, strict=True)
         ]
-        log_prob = self.engine.log_probs(self.sources, self.targets).sum()
+        log_prob = sum(self.engine.score(self.sources, self.targets))
         tokens = sum(len(target) + 1 for target in self.targets)
 
         texts_by_rank, log_probs, counts = zip(

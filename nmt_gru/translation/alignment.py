@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from nmt_gru.folder import Model
 from nmt_gru.text.tokenizer import Tokenizer
 from nmt_gru.text.words import word_bounds
 from nmt_gru.translation.engine import Engine
 
-Look = tuple[str, list[tuple[str, float]]]  # a target word; source words with their shares
+WordAttention = tuple[str, list[tuple[str, float]]]  # a target word; source words with their shares
 LEAST_SHARE = 0.15  # of the attention, for any source word but the first
 SIMILARITY_WEIGHT = 10.0
 
@@ -19,8 +20,10 @@ class Aligner:
     word. The chosen token tells them apart: its embedding is near that of the word it translates.
     """
 
-    def __init__(self, engine: Engine, tokenizer: Tokenizer) -> None:
-        self.engine, self.tokenizer = engine, tokenizer
+    def __init__(self, engine: Engine, model: Model, weight: float = SIMILARITY_WEIGHT) -> None:
+        self.engine, self.tokenizer = engine, model.tokenizer
+        self.table = model.weights["embeddings.0"]
+        self.weight = weight if model.config.tied_embeddings else 0  # two tables cannot be compared
 
     def links(self, sources: Sequence[str], targets: Sequence[str]) -> list[np.ndarray]:
         """For each pair, [target words, source words], with rows that add up to 1.
@@ -29,8 +32,8 @@ class Aligner:
         """
         tokens = self.tokenizer.encode(sources), self.tokenizer.encode(targets)
         found = []
-        for alpha, source, target in zip(self.engine.attention(*tokens), *tokens, strict=True):
-            weights = (alpha + 1e-9) * np.exp(SIMILARITY_WEIGHT * self.similarity(target, source))
+        for alpha, source, target in zip(self.engine.align(*tokens), *tokens, strict=True):
+            weights = (alpha + 1e-9) * np.exp(self.weight * self.similarity(target, source))
             weights /= weights.sum(1, keepdims=True)
             rows, columns = (words_of_tokens(side, self.tokenizer) for side in (target, source))
             by_word = rows.T @ weights @ columns + 1e-9
@@ -39,17 +42,13 @@ class Aligner:
 
     def similarity(self, target: list[int], source: list[int]) -> np.ndarray:
         """The cosine of each two tokens' embeddings [T, S]."""
-        if self.centred is None:
-            return np.zeros((len(target), len(source)))
-        table, mean = self.centred
-        rows, columns = table[target] - mean, table[source] - mean
+        rows, columns = self.table[target] - self.mean, self.table[source] - self.mean
         norms = np.outer(np.linalg.norm(rows, axis=1), np.linalg.norm(columns, axis=1))
         return rows @ columns.T / norms
 
     @cached_property
-    def centred(self) -> tuple[np.ndarray, np.ndarray] | None:
-        table = self.engine.embeddings()
-        return None if table is None else (table, table.mean(0))
+    def mean(self) -> np.ndarray:
+        return self.table.mean(0, np.float32)
 
 
 def words_of_tokens(tokens: list[int], tokenizer: Tokenizer) -> np.ndarray:
@@ -64,18 +63,18 @@ def words_of_tokens(tokens: list[int], tokenizer: Tokenizer) -> np.ndarray:
     return overlap / overlap.sum(1, keepdims=True).clip(1)
 
 
-def word_looks(
+def word_attention(
     alpha: np.ndarray, source: list[int], target: list[int], tokenizer: Tokenizer
-) -> list[Look]:
+) -> list[WordAttention]:
     """`alpha` [T, S] is by piece. A word gets its pieces' attention, and gives their mean."""
-    (sources, columns), (targets, rows) = _words(source, tokenizer), _words(target, tokenizer)
-    by_word = np.add.reduceat(np.add.reduceat(alpha, columns, axis=1), rows, axis=0)
-    looks = []
+    (sources, columns), (targets, starts) = _words(source, tokenizer), _words(target, tokenizer)
+    by_word = np.add.reduceat(np.add.reduceat(alpha, columns, axis=1), starts, axis=0)
+    rows = []
     for word, shares in zip(targets, by_word / by_word.sum(1, keepdims=True), strict=True):
         first, *others = np.argsort(-shares)
         shown = [first, *(index for index in others if shares[index] >= LEAST_SHARE)]
-        looks.append((word, [(sources[index], float(shares[index])) for index in shown]))
-    return looks
+        rows.append((word, [(sources[index], float(shares[index])) for index in shown]))
+    return rows
 
 
 def _words(tokens: list[int], tokenizer: Tokenizer) -> tuple[list[str], list[int]]:

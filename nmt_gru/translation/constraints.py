@@ -11,6 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from nmt_gru.backends.interface import Step
 from nmt_gru.text.tokenizer import EOS, PAD
 from nmt_gru.translation.spelling import IN_CHARACTER, IN_TEXT, START, Spelling
 
@@ -31,8 +32,8 @@ class Constraints:
         placeholders: Sequence[Sequence[int]],
         repeats: Sequence[int],
     ) -> None:
-        """One of each for a sentence: its most tokens, those that it must hold, and how often its
-        source repeats itself."""
+        """Each sentence has a cap on its length, placeholders that it must hold, and a count of
+        its source's repeats."""
         self.after = spelling.after
         used = sorted({token for tokens in placeholders for token in tokens})
         self.watched = np.array([EOS, *used])  # the model reports these, however unlikely
@@ -46,13 +47,12 @@ class Constraints:
         self.patience = self.patience + np.multiply.outer(repeats, np.minimum(PERIODS, 3))[:, None]
         self.patience_left = self.patience
 
-    def candidates(
-        self, watched: np.ndarray, log_probs: np.ndarray, tokens: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """From what the model offers to each beam's choices [B, K, W + k]; -inf rules one out."""
+    def candidates(self, step: Step) -> tuple[np.ndarray, np.ndarray]:
+        """Each beam's next log-probabilities and tokens [B, K, W + k]. -inf rules a token out."""
+        watched, log_probs, tokens, _ = step
         end, place = watched[..., :1], watched[..., 1:]
         debt = self.owed.sum(-1)
-        full = self.room <= debt
+        full = self.room <= debt  # there is room only for the placeholders that are owed
         log_probs[full] = -np.inf
         if self.owed.size:
             np.maximum(place, end - LATE_PLACEHOLDER, out=place)

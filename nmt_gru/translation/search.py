@@ -1,30 +1,17 @@
-"""Batched beam search, in NumPy, for any model that can step and reorder.
+"""Batched beam search, in NumPy, over any backend.
 
 Each step extends every beam by its best few tokens and ranks a sentence's candidates together.
 Those among the best `beam` that end the sentence are set aside as finished, and the best `beam`
 that do not end it go on. A sentence leaves the batch as soon as it is done.
 """
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
+from nmt_gru.backends.interface import Beams
 from nmt_gru.text.tokenizer import BOS, EOS
 from nmt_gru.translation.constraints import Constraints
-
-
-class Steps(Protocol):
-    def step(
-        self, tokens: np.ndarray, rules: np.ndarray, watched: np.ndarray, k: int
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Read tokens [B, K]. Return the log-probabilities [B, K, W] of the `watched` tokens, and
-        the log-probabilities and ids [B, K, k] of the best others that may follow."""
-
-    def attention(self) -> np.ndarray:
-        """The last step's weight on each source token [B, K, S]. S is 0 without attention."""
-
-    def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
-        """Keep `sentences` [B'], whose new beams go on from the old ones `parents` [B', K']."""
 
 
 class Hypothesis(NamedTuple):
@@ -40,7 +27,7 @@ class Hypothesis(NamedTuple):
 
 
 def beam_search(
-    model: Steps, constraints: Constraints, beam: int, length_penalty: float = 1.0
+    beams: Beams, constraints: Constraints, beam: int, length_penalty: float = 1.0
 ) -> list[list[Hypothesis]]:
     """Each sentence's `beam` best hypotheses, best first."""
     B = len(constraints.room)
@@ -57,12 +44,12 @@ def beam_search(
         length = prefixes.shape[2]  # of a hypothesis that ends now, EOS included
         penalty = length**length_penalty
         capped = constraints.room[:, 0] == 0
-        # One more than the beam needs, in case the constraints rule one out.
-        offered = model.step(prefixes[:, :, -1], constraints.rules, constraints.watched, beam + 1)
-        next_log_probs, next_tokens = constraints.candidates(*offered)
-        coverage = coverage + model.attention()
+        # Ask for one more token than the beam needs, in case the constraints rule one out.
+        step = beams.step(prefixes[:, :, -1], constraints.rules, constraints.watched, beam + 1)
+        next_log_probs, next_tokens = constraints.candidates(step)
+        coverage = coverage + step.attention
 
-        # Each beam can end in one way only, so 2 * beam candidates leave `beam` that go on.
+        # Keep 2 * beam candidates. At most `beam` of them are EOS, so `beam` others remain.
         row = np.arange(len(sentences))[:, None]
         totals = (log_probs[:, :, None] + next_log_probs).reshape(len(row), -1)
         ranked = np.argsort(-totals, axis=1, kind="stable")[:, : 2 * beam]
@@ -82,7 +69,7 @@ def beam_search(
         # Go on while hypotheses are missing, or an open one is still ahead of all finished ones.
         best_open = totals.max(axis=1) / penalty
         hopeful = (finished_count < beam) | (best_open > best_finished)
-        kept = _fill_gaps(hopeful & np.isfinite(best_open))
+        kept = np.flatnonzero(hopeful & np.isfinite(best_open))
         row = kept[:, None]
         going_on = np.argsort(ends[kept], axis=1, kind="stable")[:, :beam]
         log_probs, tokens, parents = (a[row, going_on] for a in (totals, tokens, parents))
@@ -92,13 +79,6 @@ def beam_search(
         sentences, finished_count, best_finished = (
             a[kept] for a in (sentences, finished_count, best_finished)
         )
-        model.reorder(kept, parents)
+        beams.reorder(kept, parents)
 
     return [sorted(found, key=lambda h: -h.score)[:beam] for found in finished]
-
-
-def _fill_gaps(keep: np.ndarray) -> np.ndarray:
-    """The rows to keep. The last ones move into the gaps, so the model need copy no others."""
-    rows = np.arange(np.count_nonzero(keep))
-    rows[~keep[: len(rows)]] = len(rows) + np.flatnonzero(keep[len(rows) :])
-    return rows

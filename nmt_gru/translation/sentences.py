@@ -9,7 +9,7 @@ from nmt_gru.config import MAX_CLAUSE_TOKENS
 from nmt_gru.document.facts import Fact, FactChecker, without_stray_brackets
 from nmt_gru.document.reader import as_sentences
 from nmt_gru.document.sentence import Sentence
-from nmt_gru.model.folder import Model
+from nmt_gru.folder import Model
 from nmt_gru.translation.alignment import Aligner
 from nmt_gru.translation.clauses import cut_at_clauses, left_open
 from nmt_gru.translation.doubts import Doubter
@@ -26,9 +26,9 @@ LAST_TRY = 3
 
 class SentenceTranslator:
     def __init__(self, model: Model, engine: Engine) -> None:
-        self.engine, self.tokenizer, self.config = engine, model.tokenizer, model.network.config
+        self.engine, self.tokenizer, self.config = engine, model.tokenizer, model.config
         self.facts = FactChecker(model.src, model.tgt, model.lexicon)
-        self.aligner = Aligner(engine, model.tokenizer)
+        self.aligner = Aligner(engine, model)
         self.doubter = Doubter(model.tokenizer, model.lexicon)
 
     def translate(

@@ -2,24 +2,28 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, overload
 
+from nmt_gru.backends.choice import open_backend
+from nmt_gru.cores import in_chunks, map_in_threads
 from nmt_gru.document.glossary import load_glossary
 from nmt_gru.document.reader import Reader
 from nmt_gru.document.sentence import Sentence
 from nmt_gru.errors import NmtGruError
-from nmt_gru.model.folder import Model, load_model
-from nmt_gru.model.hardware import choose_device
+from nmt_gru.folder import Model, load_model
 from nmt_gru.text.lines import ENCODING, check_encoding
 from nmt_gru.text.normalize import normalize, normalize_source
-from nmt_gru.translation.alignment import Look, word_looks
+from nmt_gru.translation.alignment import WordAttention, word_attention
 from nmt_gru.translation.engine import Engine
+from nmt_gru.translation.joining import Choice
 from nmt_gru.translation.sentences import SentenceTranslator
 
 if TYPE_CHECKING:
     import torch
 
+TEXTS_AT_ONCE = 160
 MAX_BEAM = 200
 MAX_SCORED_TOKENS = 5000
 
@@ -37,15 +41,17 @@ class Translation:
 class Translator:
     """Translates with one model. Make one with `Translator.load`. Threads may share it."""
 
-    def __init__(self, model: Model, exact: bool = False) -> None:
-        self._model = model
-        self._engine = Engine(model, exact)
+    def __init__(
+        self, model: Model, exact: bool = False, device: str = "auto", threads: int | None = None
+    ) -> None:
+        self._model, self._options = model, (exact, device, threads)
+        self._engine = Engine(open_backend(model, device, exact, threads), model.tokenizer)
         self._sentences = SentenceTranslator(model, self._engine)
         self._reader = Reader(model.src, model.tgt, model.lexicon)
 
-    def __reduce__(self) -> tuple[type, tuple[Model, bool], dict[str, Reader]]:
-        """For a pool of processes: the model and the glossary travel, and the caches do not."""
-        return type(self), (self._model, self._engine.exact), {"_reader": self._reader}
+    def __reduce__(self) -> tuple[type, tuple[object, ...], dict[str, Reader]]:
+        """For a pool of processes: the model and the glossary travel, and the backend does not."""
+        return type(self), (self._model, *self._options), {"_reader": self._reader}
 
     @classmethod
     def load(
@@ -55,6 +61,7 @@ class Translator:
         glossary: Terms | None = None,
         exact: bool = False,
         device: "str | torch.device" = "auto",
+        threads: int | None = None,
     ) -> Self:
         """`model` is a shipped model's name, a model folder, a run folder (for its best model) or
         a Hub repository. The default is the shipped `en-fr`.
@@ -62,10 +69,7 @@ class Translator:
         `glossary` is as in `with_glossary`. An `exact` search weighs the whole vocabulary at every
         step, always in fp32, which is slower and seldom better.
         """
-        where = choose_device(device)
-        loaded = load_model(model)
-        loaded.network.to(where)
-        return cls(loaded, exact).with_glossary(glossary)
+        return cls(load_model(model), exact, str(device), threads).with_glossary(glossary)
 
     def with_glossary(self, glossary: Terms | None, *, encoding: str = ENCODING) -> Self:
         """A translator that shares this one's model, and has other terms or none.
@@ -113,9 +117,17 @@ class Translator:
         A text with nothing to translate has just one.
         """
         _check_beam(n, beam)
-        documents = [list(self._reader.read(text, split)) for text in _as_list(texts)]
-        found = self._sentences.translate(documents, n, max(n, beam), split)
-        return [[Translation(c.text, c.score, c.doubts) for c in choices] for choices in found]
+        texts, workers = _as_list(texts), self._engine.backend.workers
+
+        def translate(indices: list[int]) -> list[list[Choice]]:
+            documents = [list(self._reader.read(texts[index], split)) for index in indices]
+            return self._sentences.translate(documents, n, max(n, beam), split)
+
+        # Each worker takes its texts all the way, so that one reads while another searches.
+        order = sorted(range(len(texts)), key=lambda index: -len(texts[index]))
+        groups = list(in_chunks(order, TEXTS_AT_ONCE))
+        found = dict(zip(order, chain(*map_in_threads(translate, groups, workers)), strict=True))
+        return [[Translation(c.text, c.score, c.doubts) for c in found[i]] for i in sorted(found)]
 
     def score(self, sources: Texts, targets: Texts) -> list[float]:
         """The natural log of p(target | source), for each pair, taken as one sentence a side."""
@@ -130,29 +142,29 @@ class Translator:
                 f"The text that begins {self._model.tokenizer.decode(longest[:12])!r} is over "
                 f"{MAX_SCORED_TOKENS:,} pieces long. Score it in shorter pairs."
             )
-        return self._engine.log_probs(source_tokens, target_tokens).tolist()
+        return self._engine.score(source_tokens, target_tokens)
 
     def pieces(self, text: str) -> list[str]:
         """The subword pieces in which the model reads a text. Protected spans are placeholders."""
         cuts = self._sentences.clauses(self._read(text))
         return self._model.tokenizer.pieces(token for cut in cuts for part in cut for token in part)
 
-    def attention(self, text: str, *, beam: int = 5) -> list[Look]:
+    def attention(self, text: str, *, beam: int = 5) -> list[WordAttention]:
         """Each word of the translation, with the source words that it looked at and their shares.
 
         A model without attention raises `NmtGruError`.
         """
-        if self._model.network.config.architecture != "attention":
+        if self._model.config.architecture != "attention":
             raise NmtGruError("This model has no attention: it reads one vector.")
         _check_beam(beam)
-        sentences, looks = self._read(text), []
+        sentences, rows = self._read(text), []
         for sentence, cut in zip(sentences, self._sentences.clauses(sentences), strict=True):
             targets = [best.tokens for best, *_ in self._engine.search(cut, beam)]
-            for pair in zip(self._engine.attention(cut, targets), cut, targets, strict=True):
-                for word, seen in word_looks(*pair, self._model.tokenizer):
+            for pair in zip(self._engine.align(cut, targets), cut, targets, strict=True):
+                for word, seen in word_attention(*pair, self._model.tokenizer):
                     shares = [(sentence.unmask(other), share) for other, share in seen]
-                    looks.append((sentence.unmask(word), shares))
-        return looks
+                    rows.append((sentence.unmask(word), shares))
+        return rows
 
     def _read(self, text: str) -> list[Sentence]:
         return [item for item in self._reader.read(text, True) if isinstance(item, Sentence)]

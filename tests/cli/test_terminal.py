@@ -67,7 +67,7 @@ def test_the_repl_changes_glossaries_and_shows_attention(trained, trained_attent
     lines += ["/glossary", "/attention red green door", f"/glossary '{terms}'", "door"]
     outcome = run("repl", "-m", trained, "--glossary", terms, stdin="\n".join(lines).encode())
     assert "no attention" in outcome.succeeded().err and "none.csv" in outcome.err
-    first, second, *looks, last = outcome.out.splitlines()
+    first, second, *rows, last = outcome.out.splitlines()
     assert first == second == last == "[bold]x[/bold]"
-    assert [look.split()[0] for look in looks] == ["porte", "vert", "rouge"]
-    assert all(re.fullmatch(r"\w+ +<-( +(red|green|door) \d+%)+", look) for look in looks)
+    assert [look.split()[0] for look in rows] == ["porte", "vert", "rouge"]
+    assert all(re.fullmatch(r"\w+ +<-( +(red|green|door) \d+%)+", look) for look in rows)

@@ -234,7 +234,7 @@ def test_a_file_that_cannot_be_read_for_sure_is_refused(tmp_path, name, text, me
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_must_be_named(tmp_path, encoding):
     path = write_lines(tmp_path / "t.tsv", TSV.splitlines(), encoding)
-    with pytest.raises(NmtGruError, match=r"t\.tsv .*--encoding"):
+    with pytest.raises(NmtGruError, match=r"t\.tsv .*`encoding`"):
         read(path)
     assert read(path, encoding=encoding) == PAIRS
 

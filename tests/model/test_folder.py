@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from nmt_gru import NmtGruError, Translator
-from nmt_gru.model.folder import load_model
+from nmt_gru.folder import load_model
 from nmt_gru.text.tokenizer import train_tokenizer
 from tests.support import make_pairs
 
@@ -58,7 +58,7 @@ def test_a_config_that_does_not_fit_is_refused(folder, change, message):
     path = folder / "config.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(NmtGruError, match=message):
-        load_model(folder)
+        Translator.load(folder)
 
 
 def test_a_missing_model_is_explained(tmp_path):

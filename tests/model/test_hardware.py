@@ -2,7 +2,8 @@ import pytest
 import torch
 
 from nmt_gru import NmtGruError
-from nmt_gru.model.hardware import choose_device, is_out_of_memory, tensor_cores
+from nmt_gru.model.hardware import choose_device, is_out_of_memory
+from nmt_gru.model.precision import tensor_cores
 
 
 @pytest.mark.parametrize(

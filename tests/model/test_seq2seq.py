@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
+from nmt_gru.backends.pytorch import TorchBackend
 from nmt_gru.config import PRESETS, ModelConfig, load_preset
 from nmt_gru.model.batch import make_batch
-from nmt_gru.model.embedded import Embedded
-from nmt_gru.model.initialize import initialize
+from nmt_gru.model.initialize import initialize, keep_gate
 from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.text.tokenizer import BOS, EOS
 from tests.model import equations
@@ -17,7 +17,7 @@ from tests.support import ARCHITECTURES, CELLS, random_network
 def log_probs(network, sources, targets):
     *inputs, labels = batch = make_batch(sources, targets)
     each = network.log_probs(network(*inputs)).gather(1, labels[:, None])[:, 0]
-    return torch.zeros(len(sources), dtype=each.dtype).index_add(0, batch.real % len(sources), each)
+    return torch.zeros(len(sources), dtype=each.dtype).index_add(0, batch.kept % len(sources), each)
 
 
 def sentences(count, seed):
@@ -64,24 +64,21 @@ def test_the_cho_decoder_sees_the_source_through_c_alone():
     torch.testing.assert_close(log_probs(network, sources, targets), first.expand(2))
 
 
-def test_attention_sees_more_than_the_final_state():
-    network = random_network("attention")
-    network.decoder.V.register_forward_hook(lambda _, __, s_0: s_0[:1].expand_as(s_0))
-    first, second = log_probs(network, [[5, 6, 7], [9]], [[11, 12]] * 2)
-    assert abs(first - second) > 0.01
-
-
-def test_attention_is_torchs_scaled_dot_product():
-    network = random_network("attention")
-    attention, q = network.decoder.attention, torch.randn(3, 2, 10)
-    source = network.encoder(network.embed(torch.randint(30, (5, 2)), 0), torch.tensor([5, 2]))
-    parts = attention.query(q), attention.key(source.states), attention.value(source.states)
-    heads = [part.view(-1, 2, 2, 6).permute(1, 2, 0, 3) for part in parts]
-    expected = torch.nn.functional.scaled_dot_product_attention(
-        *heads, source.real.T[:, None, None]
+def test_the_attention_model_follows_its_equations():
+    network, sources, targets = (
+        random_network("attention").double(),
+        sentences(6, 1),
+        sentences(6, 2),
     )
-    found = attention(q, attention.remember(source))
-    torch.testing.assert_close(found, expected.permute(2, 0, 1, 3).flatten(2))
+    w = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+    found = (
+        log_probs(network, sources, targets).detach(),
+        TorchBackend(network).align(sources, targets),
+    )
+    for source, target, log_prob, alpha in zip(sources, targets, *found, strict=True):
+        expected = equations.attention_log_prob(w, [*source, EOS], [*target, EOS], BOS, heads=2)
+        np.testing.assert_allclose(log_prob, expected[0], rtol=1e-10)
+        np.testing.assert_allclose(alpha, expected[1][:-1, :-1], rtol=1e-9)
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in PRESETS.glob("*.toml")))
@@ -89,7 +86,9 @@ def test_each_preset_builds_and_small_ones_have_at_most_6m_parameters(name):
     with torch.device("meta"):
         network = Seq2Seq(load_preset(name).model, 4000)
     assert network.config.architecture == name.partition("-")[0]
-    assert (network.count_parameters() <= 6_000_000) == name.endswith(("tiny", "small"))
+    assert (sum(w.numel() for w in network.parameters()) <= 6_000_000) == name.endswith(
+        ("tiny", "small")
+    )
 
 
 def test_cho_paper_starts_as_the_paper_does():
@@ -104,13 +103,15 @@ def test_cho_paper_starts_as_the_paper_does():
 
 @pytest.mark.parametrize("cell", ["gru", "gru-torch", "lstm"])
 def test_a_new_cho_encoder_still_feels_a_word_thirty_steps_later(cell):
-    def felt(architecture):
-        torch.manual_seed(0)
-        config = ModelConfig(architecture, cell, 32, 32, bidirectional=False)
+    def felt(network):
         x = torch.randn(31, 8, 32, requires_grad=True)
-        e = Embedded(x.flatten(0, 1), torch.arange(31 * 8).view(31, 8))
-        final = initialize(Seq2Seq(config, 10)).encoder(e, torch.full((8,), 31)).final
+        final = network.encoder(x, torch.full((8,), 31)).final
         (final * torch.randn_like(final)).sum().backward()
         return x.grad[0].norm() / x.grad[-1].norm()
 
-    assert felt("cho") > 0.03 > felt("attention")
+    torch.manual_seed(0)
+    network = initialize(Seq2Seq(ModelConfig("cho", cell, 32, 32, bidirectional=False), 10))
+    assert felt(network) > 0.03
+    for layer in network.encoder.forwards:  # it is the keep gate's bias that does it
+        keep_gate(layer, layer.W.bias.data).zero_()
+    assert felt(network) < 1e-4

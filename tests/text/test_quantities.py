@@ -21,6 +21,7 @@ from nmt_gru.text.units import UNITS
         ("It cost $2.5bn.", "Il a coûté 2,5 milliards d'euros.", False),
         ("From $5 to $10.", "De 5 à 10 dollars.", True),
         ("It weighs 3 pounds and costs £18.", "Il pèse 3 livres et coûte 18 livres.", True),
+        ("Adults: €15, children: €8", "Adultes : 15, enfants : 8 euros", False),
         ("She is nineteen.", "Elle a 19 ans.", True),
         ("She is nineteen.", "Elle a neuf ans.", False),
         ("seventy-three of thirteen hundred", "soixante-treize sur mille trois cents", True),

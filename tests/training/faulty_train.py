@@ -17,7 +17,7 @@ step, save, compute_gradients = Trainer.step, Trainer.save, Learner.compute_grad
 
 
 def faulty_step(trainer, update):
-    number, learner, last = trainer.tally.step + 1, trainer.learner, trainer.ranks.size - 1
+    number, learner, last = trainer.progress.step + 1, trainer.learner, trainer.ranks.size - 1
     due = {name for name, steps in FAULTS.items() if number in steps}
     mine = due if trainer.ranks.rank == last else ()
     if "crash" in mine:
@@ -40,7 +40,7 @@ def noting_gradients(learner, update):
 
 
 def slow_save(trainer):
-    time.sleep(trainer.tally.step in FAULTS.get("slow save", ()))
+    time.sleep(trainer.progress.step in FAULTS.get("slow save", ()))
     save(trainer)
 
 

@@ -25,7 +25,7 @@ def smooth_maxout(x):
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 5e-3), ("auto", 0.1)])
 def test_gradients_are_the_cpus(architecture, cell, precision, tolerance, monkeypatch):
     # Rounding can hand a close pool to its other unit, and the whole gradient with it.
-    monkeypatch.setattr(f"nmt_gru.model.{architecture}.maxout", smooth_maxout)
+    monkeypatch.setattr("nmt_gru.model.seq2seq.maxout", smooth_maxout)
     network, gradients = random_network(architecture, cell).train(), []
     for device, config in (
         (CPU, TrainConfig(precision="fp32")),
@@ -38,14 +38,15 @@ def test_gradients_are_the_cpus(architecture, cell, precision, tolerance, monkey
 
 
 @pytest.mark.parametrize("cell", ["gru", "gru-torch"])
-def test_a_step_never_waits_for_the_gpu(cell):
-    learner = Learner(random_network("cho", cell), TrainConfig(optimizer="adamw"), Ranks(GPU))
+@pytest.mark.parametrize("optimizer", ["soap", "adamw"])
+def test_a_step_waits_for_the_gpu_only_when_soap_finds_new_axes(cell, optimizer):
+    learner = Learner(random_network("cho", cell), TrainConfig(optimizer=optimizer), Ranks(GPU))
     pinned = Batch(*(tensor.pin_memory() for tensor in BATCH))
     update = Update([pinned] * 2, False, 4, 12, None)
     learner.step(update, 0, 0.001, 0.1)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        outcome = learner.step(update, 1, 0.001, 0.1)
+        outcome = learner.step(update, 3, 0.001, 0.1)
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert outcome[1] == 1

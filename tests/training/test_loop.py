@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from nmt_gru import Translator
-from nmt_gru.model.folder import load_model
+from nmt_gru.folder import load_model
 from nmt_gru.model.seq2seq import Seq2Seq
 from tests.support import (
     CELLS,
@@ -118,9 +118,9 @@ def test_fine_tuning_starts_from_the_parents_score_and_names_it(trained, corpus,
 def test_the_anchor_holds_the_weights_near_the_parents(trained, tmp_path):
     data = write_aligned(tmp_path / "t", [(s, "été") for s, _ in make_pairs(200, seed=4)])
     options = "--data", data, "--src", "en", "--tgt", "fr", "--init-from", trained, "--steps", 30
-    parent, moved = load_model(trained).network.G_l, []
+    parent, moved = load_model(trained).weights["embeddings.0"], []
     for anchor in (0, 0.5):
         out = tmp_path / str(anchor)
         call("train", *options, f"--set=train.anchor={anchor}", "--out", out).succeeded()
-        moved.append((load_model(out / "last").network.G_l - parent).norm())
+        moved.append(abs(load_model(out / "last").weights["embeddings.0"] - parent).sum())
     assert 0 < moved[1] < moved[0] / 3

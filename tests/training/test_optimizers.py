@@ -5,8 +5,9 @@ import torch
 from torch import nn
 
 from nmt_gru.config import TrainConfig
-from nmt_gru.training.optimizers import Optimizer, in_blocks
+from nmt_gru.training.optimizers import Optimizer
 from nmt_gru.training.ranks import Ranks
+from nmt_gru.training.soap import in_blocks
 
 
 def optimizer(module, **settings):
@@ -54,9 +55,9 @@ def fit(name):
 def test_soap_finds_the_axes_and_learns_along_the_small_ones():
     error, learner = fit("soap")
     assert error < fit("adamw")[0] / 10
-    (Q,) = learner.state["axes/weight"]
+    (Q,) = learner.state()["axes/weight"]
     torch.testing.assert_close(Q.T @ Q, torch.eye(8))
-    rotated = Q.T @ learner.state["covariance/weight"][0] @ Q
+    rotated = Q.T @ learner.state()["covariance/weight"][0] @ Q
     assert rotated.diagonal().norm() > 0.99 * rotated.norm()
 
 

@@ -31,7 +31,7 @@ def train(corpus, out, *options, stop_at=None, by=signal.SIGTERM, settings=SETTI
 
     def step_and_signal(trainer, update):
         step(trainer, update)
-        if trainer.tally.step == stop_at:
+        if trainer.progress.step == stop_at:
             signal.raise_signal(by)
 
     with pytest.MonkeyPatch.context() as patch:
@@ -81,7 +81,7 @@ def test_a_gpus_feeders_make_the_same_run_and_outlive_a_signal(
     step, signalled = Trainer.step, []
 
     def signal_feeders(trainer, update):
-        if trainer.tally.step == 16:
+        if trainer.progress.step == 16:
             signalled.extend(multiprocessing.active_children())
             for feeder, number in zip(signalled, (signal.SIGINT, signal.SIGTERM), strict=True):
                 os.kill(feeder.pid, number)

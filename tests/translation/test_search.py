@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+from nmt_gru.backends.pytorch import TorchBeams
 from nmt_gru.model.batch import make_batch
-from nmt_gru.model.freezing import frozen
-from nmt_gru.model.stepper import Stepper
 from nmt_gru.text.tokenizer import EOS
 from nmt_gru.translation.constraints import Constraints
 from nmt_gru.translation.search import beam_search
@@ -18,14 +17,14 @@ TOKENS = [4, 5, 6]  # with EOS, four tokens
 SOURCES = [[4, 5, 6, 4], [6], [5, 5]]
 
 
-def search(network, caps, beam, penalty=1.0, placeholder=None, repeats=99, shortlist=None):
+def search(network, caps, beam, penalty=1.0, placeholder=None, repeats=99):
     masks = np.full((IN_CHARACTER, 7), -np.inf, np.float32)
     masks[:, [token for token in TOKENS if token != placeholder]] = 0
     spelling = Spelling(masks, np.full(masks.shape, IN_TEXT))
     owed = [[placeholder] if placeholder in source else [] for source in SOURCES]
     constraints = Constraints(spelling, caps, owed, [repeats] * len(caps))
     constraints.rules[:] = IN_TEXT  # so that the empty hypothesis is one too
-    return beam_search(Stepper(network, SOURCES, masks, shortlist), constraints, beam, penalty)
+    return beam_search(TorchBeams(network, SOURCES, masks), constraints, beam, penalty)
 
 
 def sequences(cap):
@@ -76,9 +75,9 @@ def test_beam_scores_equal_forced_scores(architecture, cell):
 
 
 def test_finished_sentences_leave_the_batch(monkeypatch):
-    network, rows, step = random_network(vocab_size=7), [], Stepper.step
+    network, rows, step = random_network(vocab_size=7), [], TorchBeams.step
     network.output_bias.data[EOS] = -30
-    monkeypatch.setattr(Stepper, "step", lambda s, t, *r: rows.append(len(t)) or step(s, t, *r))
+    monkeypatch.setattr(TorchBeams, "step", lambda s, t, *r: rows.append(len(t)) or step(s, t, *r))
     search(network, [5, 1, 3], 2)
     assert rows == [3, 3, 2, 2, 1, 1]
 
@@ -102,32 +101,6 @@ def test_only_a_third_repetition_pays_the_price_of_a_loop():
     (found, *_) = search(random_network(vocab_size=7), [6, 1, 1], 1100, repeats=0)
     assert len(found) == len(sequences(6))
     assert all((h.log_prob < -90) == loops(h.tokens) for h in found)
-
-
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
-@torch.no_grad()
-def test_a_shortlist_is_the_model_without_the_other_pieces(architecture):
-    network, own = random_network(architecture, vocab_size=7), np.array([[5, 6], [6, 0], [5, 0]])
-    found = search(network, [2, 4, 6], 3, shortlist=np.hstack(([range(5)] * 3, own)))
-    bias = network.output_bias.clone()
-    for index, missing in enumerate(([], [5], [6])):
-        network.output_bias.copy_(bias)[[0, *missing]] = -torch.inf
-        expected = search(network, [2, 4, 6], 3)[index]
-        assert [h.tokens for h in found[index]] == [h.tokens for h in expected]
-        assert [h.score for h in found[index]] == pytest.approx([h.score for h in expected], 1e-4)
-
-
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
-@pytest.mark.parametrize("cell", CELLS)
-@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.int8, 0.3)])
-@torch.no_grad()
-def test_a_frozen_twin_scores_as_its_network_does(architecture, cell, dtype, tolerance):
-    network = random_network(architecture, cell, vocab_size=7)
-    results = search(frozen(network, dtype), [5, 4, 3], 5)
-    assert network.G_r.product is None
-    for source, found in zip(SOURCES, results, strict=True):
-        forced = log_probs(network, [source] * 5, [h.tokens for h in found])
-        assert [h.log_prob for h in found] == pytest.approx(forced.tolist(), abs=tolerance)
 
 
 @torch.no_grad()

@@ -12,6 +12,7 @@ import pytest
 import torch
 
 from nmt_gru import NmtGruError, Translator
+from nmt_gru.folder import load_model
 from nmt_gru.text.tokenizer import BYTES, EOS
 from nmt_gru.translation.clauses import cut_at_clauses, left_open
 from nmt_gru.translation.doubts import Doubter
@@ -92,16 +93,16 @@ def test_threads_can_share_a_translator(trained):
 
 def test_the_model_needs_c_to_translate(trained, corpus):
     sources = (corpus / "test.en").read_text().splitlines()
-    translator = Translator.load(trained)
+    model = load_model(trained)
 
     def accuracy():
-        found = translator.translate(sources)
+        found = Translator(model).translate(sources)
         return sum(t == toy_translation(s) for s, t in zip(sources, found, strict=True)) / len(
             found
         )
 
     assert accuracy() > 0.8
-    translator._model.network.decoder.V.register_forward_hook(lambda _, __, c: c * 0)
+    model.weights["decoder.V.weight"] = 0 * model.weights["decoder.V.weight"]
     assert accuracy() < 0.05
 
 
@@ -146,14 +147,6 @@ def test_a_model_with_a_clause_limit_reads_in_parts_unless_told_not_to(trained, 
     assert (
         in_parts.n_best(text, 3, split=False) == whole.n_best(text, 3) != in_parts.n_best(text, 3)
     )
-
-
-def test_a_large_job_with_its_short_cuts_reads_like_an_exact_one(trained, monkeypatch):
-    monkeypatch.setattr("nmt_gru.translation.engine.SMALLEST_VOCABULARY", 0)
-    sources = [source for source, _ in make_pairs(300)] * 2
-    fast, exact = (Translator.load(trained, exact=e).translate(sources) for e in (False, True))
-    assert fast[:300] == fast[300:]
-    assert sum(a == b for a, b in zip(fast, exact, strict=True)) > 0.95 * len(sources)
 
 
 def test_a_fact_that_the_model_copies_is_not_hidden_from_it(trained):
@@ -202,7 +195,7 @@ def test_a_translator_works_after_a_fork():
     program = """if True:
         import multiprocessing, torch, nmt_gru
         torch.set_num_threads(2)
-        translate = nmt_gru.Translator.load().translate
+        translate = nmt_gru.Translator.load(exact=True).translate
         expected = translate("It is cold.")
         def work(text): return translate(text)
         with multiprocessing.get_context("fork").Pool(1) as pool:

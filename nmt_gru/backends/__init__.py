@@ -1,0 +1,1 @@
+"""What the search drives: a model behind NumPy arrays."""

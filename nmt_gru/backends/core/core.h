@@ -1,0 +1,142 @@
+/* The native core: the network of model/seq2seq.py, for translating on a CPU.
+ *
+ * network.h holds the equations. Each kernel_*.c adds one matrix product for its processor and
+ * compiles the equations with it. core.c is what Python calls, and backends/library.py mirrors the
+ * structures below. Python checks every shape, so nothing here does.
+ *
+ * Each row of a product is rounded by itself, and each sum runs in one fixed order. A sentence
+ * therefore gets the same bits in any batch, and from any kernel.
+ */
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define PANEL 32    /* outputs whose weights are stored, and multiplied, together */
+#define TILE_ROWS 5 /* inputs that meet a panel at once; as many as the usual beam */
+#define LANES 16    /* a sum of floats runs in this many parts, so that it can be vectorised */
+
+/* Weights as a model folder has them. */
+typedef struct {
+    const void *data;
+    int32_t is_half;
+} Floats;
+
+/* One output of a matrix, rounded to whole multiples of `scale`. */
+typedef struct {
+    float scale, bias;
+    int32_t sum; /* of its weights */
+    int8_t weights[];
+} Row;
+
+/* PANEL outputs. Their int8 weights are [inputs / 4][PANEL][4], and exact ones [inputs][PANEL]. */
+typedef struct {
+    float scale[PANEL], bias[PANEL];
+    int32_t sum[PANEL];
+    int8_t weights[];
+} Panel;
+
+typedef struct {
+    char *panels;
+    int32_t outputs, inputs; /* no outputs if the model lacks this matrix */
+    int32_t is_exact;        /* its weights are floats */
+} Linear;
+
+typedef struct {
+    const float *gain, *bias; /* NULL without layer norm */
+} Norm;
+
+typedef struct {
+    Linear W, U, U_h, C; /* U_h only for the paper's cell, and C only in the cho decoder */
+    Norm norm;           /* of both directions, in the encoder's forward layer */
+} Layer;
+
+typedef struct {
+    int32_t kernel, vocabulary, embedding_size, encoder_size, decoder_size, context_size;
+    int32_t maxout_size, encoder_layers, decoder_layers;
+    int32_t heads; /* 0 for the cho architecture */
+    float embedding_scale;
+    Floats source_table, target_table;
+    const Layer *forwards, *backwards, *layers; /* `backwards` may be NULL */
+    Linear V, V_prime, query, key, value, O, O_c, G_r;
+    Norm output_norm;
+    Linear common;             /* the rows of G_l that every sentence may use */
+    const int32_t *common_ids; /* their tokens, of which the reserved ones come first, in order */
+    const char *G_l;           /* all its Rows, from which each sentence's own are packed */
+} Model;
+
+typedef struct {
+    int32_t length; /* in tokens, with EOS */
+    const int32_t *tokens, *own_ids;
+    Linear own;    /* the rows of G_l for `own_ids` */
+    float *memory; /* keys [length][C] and values [length][C]; for cho, each C c and then O_c c */
+} Sentence;
+
+/* Scratch memory, which is handed out in order and taken back by setting `used`. */
+typedef struct {
+    char *start;
+    size_t used;
+} Arena;
+
+typedef struct {
+    const Model *model;
+    int32_t count, beams; /* B and K */
+    int32_t longest, most_own;
+    Sentence *sentences;
+    float *states; /* [decoder_layers][B * K][H] */
+    Arena scratch;
+    size_t scratch_size;
+    char *storage; /* what the sentences point into */
+} Batch;
+
+/* One step of the search. Arrays begin with [B * K], and any output may be NULL. */
+typedef struct {
+    const int32_t *tokens, *rules;
+    const float *masks; /* [rules][vocabulary] */
+    const int32_t *watched; /* [watched_count] for all, or with `is_forced` one for each row */
+    int32_t watched_count, is_forced, k;
+    float *of_watched, *log_probs;
+    int32_t *best;
+    float *attention; /* [longest] for each row */
+} Step;
+
+typedef struct {
+    void (*multiply)(const Linear *, const float *x, int rows, float *y, Arena *);
+    int (*quantize)(Floats, const float *bias, int outputs, int inputs, char *rows, float *scratch);
+    void (*encode)(Batch *, int first, int count);
+    void (*step)(Batch *, const Step *);
+} Kernel;
+
+static inline size_t round_up(size_t n, size_t multiple) {
+    return (n + multiple - 1) / multiple * multiple;
+}
+
+static inline size_t row_bytes(int inputs) { return sizeof(Row) + round_up(inputs, 4); }
+
+static inline size_t panel_bytes(int inputs, int is_exact) {
+    return sizeof(Panel) + PANEL * round_up(inputs, 4) * (is_exact ? sizeof(float) : 1);
+}
+
+static inline void *take(Arena *arena, size_t bytes) {
+    void *block = arena->start + arena->used;
+    arena->used += round_up(bytes, 64);
+    return block;
+}
+
+static inline int32_t four_bytes(const void *at) {
+    int32_t word;
+    memcpy(&word, at, 4);
+    return word;
+}
+
+/* Calls body(n) with n a constant, so that the compiler keeps a whole tile in registers. */
+#define WITH_CONSTANT_ROWS(rows, body) \
+    switch (rows) {                    \
+    case 1: body(1); break;            \
+    case 2: body(2); break;            \
+    case 3: body(3); break;            \
+    case 4: body(4); break;            \
+    default: body(TILE_ROWS);          \
+    }
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 8")

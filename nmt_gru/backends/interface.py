@@ -1,0 +1,42 @@
+"""What a backend must do. B is the number of sentences, and K that of beams in each."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from nmt_gru.text.tokenizer import Tokens
+
+
+class Step(NamedTuple):
+    watched: np.ndarray  # [B, K, W]: the log-probabilities of the tokens that were asked about
+    log_probs: np.ndarray  # [B, K, k]: those of the best tokens that each beam's rule allows
+    tokens: np.ndarray  # [B, K, k]: which tokens those are
+    attention: np.ndarray  # [B, K, S], the mean of the heads; S is 0 if there is no attention
+
+
+class Beams(Protocol):
+    """The decoder's state for one batch. K is 1 before the first `reorder`."""
+
+    def step(self, tokens: np.ndarray, rules: np.ndarray, watched: np.ndarray, k: int) -> Step:
+        """Read each beam's last token [B, K]. `rules` [B, K] says which mask holds for the next."""
+
+    def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
+        """Keep `sentences` [B'], whose new beams go on from the old ones `parents` [B', K']."""
+
+
+class Backend(Protocol):
+    """Threads may share one."""
+
+    workers: int  # how many batches are best run at once
+    batch_beams: int  # how many beams a batch should hold
+
+    def start(self, sources: Sequence[Tokens], masks: np.ndarray) -> Beams:
+        """Encode a batch, the longest sentence first. `masks` [rules, V] is 0 where a rule allows
+        a token, and otherwise -inf."""
+
+    def score(self, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> list[float]:
+        """log p(target | source) of each pair, EOS included."""
+
+    def align(self, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> list[np.ndarray]:
+        """Each pair's attention [T, S], without EOS, as the mean of the heads."""

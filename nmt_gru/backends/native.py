@@ -1,0 +1,129 @@
+"""The native core as a backend. It searches in int8 over a shortlist, and scores in fp32."""
+
+from collections.abc import Iterator, Sequence
+from ctypes import byref
+from functools import cached_property
+
+import numpy as np
+
+from nmt_gru.backends.interface import Step
+from nmt_gru.backends.library import StepCall, core
+from nmt_gru.backends.packing import PackedNetwork
+from nmt_gru.backends.shortlist import Shortlist
+from nmt_gru.folder import Model
+from nmt_gru.text.tokenizer import BOS, EOS, Tokens
+
+CELLS = ("gru", "gru-torch")
+
+
+class NativeBackend:
+    batch_beams = 160
+
+    def __init__(self, model: Model, workers: int) -> None:
+        self.model, self.workers, self.shortlist = model, workers, Shortlist(model.lexicon)
+        self.rounded = PackedNetwork(model, self.shortlist.common)
+
+    @cached_property
+    def exact(self) -> PackedNetwork:
+        return PackedNetwork(self.model, None)
+
+    def start(self, sources: Sequence[Tokens], masks: np.ndarray) -> "NativeBeams":
+        return NativeBeams(self.rounded, sources, list(map(self.shortlist.own, sources)), masks)
+
+    def score(self, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> list[float]:
+        totals = np.zeros(len(sources))
+        for pairs, log_probs, _ in _forced(self.exact, sources, [[*t, EOS] for t in targets]):
+            totals[pairs] += log_probs
+        return totals.tolist()
+
+    def align(self, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> list[np.ndarray]:
+        found = [
+            np.empty((len(t), len(s)), np.float32) for s, t in zip(sources, targets, strict=True)
+        ]
+        for t, (pairs, _, attention) in enumerate(_forced(self.rounded, sources, targets)):
+            for pair, weights in zip(pairs, attention, strict=True):
+                found[pair][t] = weights[: len(sources[pair])]
+        return found
+
+
+def _forced(
+    packed: PackedNetwork, sources: Sequence[Tokens], targets: Sequence[Tokens]
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Teacher forcing. For each step: the pairs that are that long, the log-probabilities of their
+    next tokens if the network is exact, and their attention."""
+    pairs = np.argsort([-len(source) for source in sources], kind="stable")
+    beams = NativeBeams(packed, [sources[p] for p in pairs], [np.zeros(0)] * len(pairs))
+    for t in range(max(map(len, targets))):
+        kept = np.flatnonzero([len(targets[pair]) > t for pair in pairs])
+        beams.reorder(kept, np.zeros((len(kept), 1), int))
+        pairs = pairs[kept]
+        previous = [targets[pair][t - 1] if t else BOS for pair in pairs]
+        yield pairs, *beams.force(previous, [targets[pair][t] for pair in pairs])
+
+
+class NativeBeams:
+    """The sentences must come longest first."""
+
+    batch = None
+
+    def __init__(
+        self,
+        packed: PackedNetwork,
+        sources: Sequence[Tokens],
+        own: Sequence[np.ndarray],
+        masks: np.ndarray | None = None,
+    ) -> None:
+        lengths, counts = _int32([len(s) + 1 for s in sources]), _int32(list(map(len, own)))
+        assert (np.diff(lengths) <= 0).all()
+        self.packed, self.masks, self.core = packed, masks, core()
+        self.width = int(lengths[0]) if packed.network.heads else 0  # of the attention
+        self.tokens = _int32([token for source in sources for token in (*source, EOS)])
+        self.own = _int32(np.concatenate(own))
+        addresses = map(_address, (self.tokens, lengths, self.own, counts))
+        self.batch = _checked(self.core.nmt_start(byref(packed.network), len(sources), *addresses))
+
+    def __del__(self) -> None:
+        if self.batch:
+            self.core.nmt_free(self.batch)
+
+    def step(self, tokens: np.ndarray, rules: np.ndarray, watched: np.ndarray, k: int) -> Step:
+        shape, inputs = tokens.shape, (_int32(tokens), _int32(rules), self.masks, _int32(watched))
+        step = Step(
+            np.empty((*shape, len(watched)), np.float32),
+            np.empty((*shape, k), np.float32),
+            np.empty((*shape, k), np.int32),
+            np.zeros((*shape, self.width), np.float32),
+        )
+        call = StepCall(*map(_address, inputs), len(watched), False, k, *map(_address, step))
+        _checked(self.core.nmt_step(self.batch, byref(call)))
+        return step
+
+    def force(self, previous: list[int], labels: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        tokens, watched = _int32(previous), _int32(labels)
+        log_probs = np.zeros(len(tokens), np.float32)
+        attention = np.zeros((len(tokens), self.width), np.float32)
+        call = StepCall(
+            _address(tokens), watched=_address(watched), watched_count=1, is_forced=True
+        )
+        call.of_watched = _address(log_probs if self.packed.exact else None)
+        call.attention = _address(attention)
+        _checked(self.core.nmt_step(self.batch, byref(call)))
+        return log_probs, attention
+
+    def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
+        arrays = _int32(sentences), _int32(parents)
+        _checked(self.core.nmt_reorder(self.batch, *parents.shape, *map(_address, arrays)))
+
+
+def _int32(values: Sequence[int] | np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(values, np.int32)
+
+
+def _address(array: np.ndarray | None) -> int | None:
+    return None if array is None else array.__array_interface__["data"][0]
+
+
+def _checked(result: int | None) -> int:
+    if not result:
+        raise MemoryError
+    return result
