@@ -5,7 +5,6 @@ import hashlib
 import json
 import logging
 import os
-import secrets
 import shutil
 import stat
 from collections.abc import Collection, Iterator
@@ -37,7 +36,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
     Its name is random, so of two writers, one wins whole.
     """
-    partial = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.partial")
+    partial = path.with_name(f".{path.name[:50]}.{os.urandom(4).hex()}.partial")
     try:
         partial.touch(exist_ok=False)
         if path.is_file():

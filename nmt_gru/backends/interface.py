@@ -19,15 +19,19 @@ class Beams(Protocol):
     """The decoder's state for one batch. K is 1 before the first `reorder`."""
 
     def step(self, tokens: np.ndarray, rules: np.ndarray, watched: np.ndarray, k: int) -> Step:
-        """Read each beam's last token [B, K]. `rules` [B, K] says which mask holds for the next."""
+        """Read each beam's last token [B, K]. `rules` [B, K] says which mask holds for the next.
+
+        `watched` and `k` are the same at every step.
+        """
 
     def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
-        """Keep `sentences` [B'], whose new beams go on from the old ones `parents` [B', K']."""
+        """Keep the rows `sentences` [B']. New beam j of row i copies old beam `parents[i, j]`."""
 
 
 class Backend(Protocol):
     """Threads may share one."""
 
+    is_exact: bool  # whether the search should take no short cut either
     workers: int  # how many batches are best run at once
     batch_beams: int  # how many beams a batch should hold
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from ctypes import byref
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ CELLS = ("gru", "gru-torch")
 
 
 class NativeBackend:
+    is_exact = False
     batch_beams = 160
 
     def __init__(self, model: Model, workers: int) -> None:
@@ -76,6 +78,7 @@ class NativeBeams:
         lengths, counts = _int32([len(s) + 1 for s in sources]), _int32(list(map(len, own)))
         assert (np.diff(lengths) <= 0).all()
         self.packed, self.masks, self.core = packed, masks, core()
+        self.calls: dict[tuple[int, ...], tuple[Any, tuple[np.ndarray, ...], Step]] = {}
         self.width = int(lengths[0]) if packed.network.heads else 0  # of the attention
         self.tokens = _int32([token for source in sources for token in (*source, EOS)])
         self.own = _int32(np.concatenate(own))
@@ -87,16 +90,19 @@ class NativeBeams:
             self.core.nmt_free(self.batch)
 
     def step(self, tokens: np.ndarray, rules: np.ndarray, watched: np.ndarray, k: int) -> Step:
-        shape, inputs = tokens.shape, (_int32(tokens), _int32(rules), self.masks, _int32(watched))
-        step = Step(
-            np.empty((*shape, len(watched)), np.float32),
-            np.empty((*shape, k), np.float32),
-            np.empty((*shape, k), np.int32),
-            np.zeros((*shape, self.width), np.float32),
-        )
-        call = StepCall(*map(_address, inputs), len(watched), False, k, *map(_address, step))
-        _checked(self.core.nmt_step(self.batch, byref(call)))
-        return step
+        """The next step overwrites the result: making arrays would take a fifth of a small step."""
+        if (shape := tokens.shape) not in self.calls:
+            inputs = np.empty(shape, np.int32), np.empty(shape, np.int32), _int32(watched)
+            kinds = (len(watched), "f4"), (k, "f4"), (k, "i4"), (self.width, "f4")
+            result = Step(*(np.empty((*shape, size), kind) for size, kind in kinds))
+            addresses = map(_address, (*inputs[:2], self.masks, inputs[2]))
+            call = byref(StepCall(*addresses, len(watched), False, k, *map(_address, result)))
+            self.calls[shape] = call, inputs, result
+        call, arrays, result = self.calls[shape]
+        arrays[0][:], arrays[1][:] = tokens, rules
+        result.attention.fill(0)
+        _checked(self.core.nmt_step(self.batch, call))
+        return result
 
     def force(self, previous: list[int], labels: list[int]) -> tuple[np.ndarray, np.ndarray]:
         tokens, watched = _int32(previous), _int32(labels)
@@ -111,8 +117,8 @@ class NativeBeams:
         return log_probs, attention
 
     def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
-        arrays = _int32(sentences), _int32(parents)
-        _checked(self.core.nmt_reorder(self.batch, *parents.shape, *map(_address, arrays)))
+        arrays = _int32(sentences).tobytes(), _int32(parents).tobytes()
+        _checked(self.core.nmt_reorder(self.batch, *parents.shape, *arrays))
 
 
 def _int32(values: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class TorchBackend:
+    is_exact = True
     workers = 1  # torch shares each product among the cores itself
     batch_beams = 320
 
@@ -35,7 +36,7 @@ class TorchBackend:
         projected = self.network(*inputs)
         chunks = zip(projected.split(SCORED_AT_ONCE), labels.split(SCORED_AT_ONCE), strict=True)
         scores = torch.cat([self.network.log_probs(x).gather(1, y[:, None]) for x, y in chunks])
-        sentence = batch.kept.cpu().numpy() % len(sources)
+        sentence = batch.positions.cpu().numpy() % len(sources)
         return np.bincount(sentence, scores.cpu().numpy().ravel()).tolist()
 
     @torch.inference_mode()
@@ -66,7 +67,7 @@ class TorchBeams:
         o, self.states, alpha = self.network.decode(previous, self.memory, self.states)
         log_probs = self.network.log_probs(self.network.project(o[0]))  # [B * K, V]
         of_watched = log_probs[:, self.tensor(watched)]
-        log_probs += self.masks[self.tensor(rules.ravel())]
+        log_probs += self.masks[self.tensor(rules.ravel()).long()]
         best = log_probs.topk(min(k, log_probs.size(1)))
         attention = o.new_zeros(tokens.size, 0) if alpha is None else alpha.mean(1)[:, 0]
         return Step(

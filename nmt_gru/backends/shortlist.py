@@ -9,7 +9,7 @@ import numpy as np
 from nmt_gru.text.lexicon import Lexicon
 from nmt_gru.text.tokenizer import BYTES, Tokens
 
-COMMON = 2000  # pieces; a vocabulary of no more has no shortlist
+COMMON = 1000  # pieces; a vocabulary of no more has no shortlist
 
 
 class Shortlist:

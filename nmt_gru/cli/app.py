@@ -1,5 +1,6 @@
 """The `nmt-gru` command. Each command imports what it needs when it runs, so --help is instant."""
 
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -50,5 +51,6 @@ for command in (
 
 
 def main(command: Sequence[str] = ()) -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start threads we never use
     with console():  # for mistakes in the options
         app([*command, *sys.argv[1:]], prog_name="nmt-gru")

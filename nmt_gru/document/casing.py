@@ -55,10 +55,10 @@ def ordinary_case(sentence: str, lexicon: Lexicon) -> str:
 
 def _is_stressed(word: str, lexicon: Lexicon) -> bool:
     """As VERY is in an ordinary sentence, and NATO is not."""
-    capitals = len(word) > 3 and word.isupper() and word not in lexicon.acronyms
-    return capitals and word.lower() in lexicon.usual_case
+    capitals = len(word) > 3 and word.isupper() and word not in lexicon.source_ranks
+    return capitals and bool(lexicon.usual_case(word))
 
 
 def _usual(word: str, lexicon: Lexicon) -> str:
     unknown = word.capitalize() if lexicon.copies_names else word.lower()
-    return lexicon.usual_case.get(word.lower(), unknown)
+    return lexicon.usual_case(word) or unknown

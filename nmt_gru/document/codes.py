@@ -1,12 +1,11 @@
 """Product codes, identifiers, paths and file names, which must come out byte for byte."""
 
-import mimetypes
 import re
 
 from nmt_gru.document.spans import Found, Span
 from nmt_gru.text.lexicon import Lexicon
 
-_LETTER = r"(?:[^\W\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]|[\u0300-\u036f])"  # of a spaced script
+_LETTER = r"[0-9A-Z_a-zÀ-ÖØ-öø-\u052f\u1e00-\u1fff]"  # Latin, Greek or Cyrillic
 _START = r"(?<![^\s(\"'])(?:~?/\.?|\.\.?/\.?|[A-Z]:\\|\*?\.(?=[A-Za-z]))"
 _WITH_SIGN = r"(?<!\w)(?:[A-Z](?:\+\+|#)|[A-Z]++&[A-Z]++)"  # C++, AT&T
 _TOKEN = re.compile(rf"{_WITH_SIGN}|(?:{_START})?{_LETTER}++(?:(?:[-.]|[/\\]\.?){_LETTER}++)*+")
@@ -18,7 +17,10 @@ _NOT_CODE = re.compile(r"[0-9]+(?:ST|ND|RD|TH|S|AM|PM)|\w(?:\.\w)+")  # nor "e.g
 _ADJECTIVE = re.compile(r"(?<=[0-9A-Z])(?:-[a-z]{4,})+$")  # as in COVID-19-related
 _EXTENSION = re.compile(r"\.([A-Za-z][A-Za-z0-9]{0,9})(?:/|$)")
 # In capitals, only these are told from a full stop that lacks its space.
-_EXTENSIONS = {suffix[1:] for suffix in mimetypes.types_map} | {"com", "org", "net", "docx", "xlsx"}
+_EXTENSIONS = re.compile(
+    "AVI|BAT|BIN|BMP|COM|CSS|CSV|DAT|DLL|DOCX?|EXE|GIF|GZ|HTML?|INI|ISO|JPE?G|JS|JSON|LOG|MD|MOV|MP[34]"
+    "|NET|OD[ST]|ORG|PDF|PNG|PPTX?|PY|RTF|SQL|SVG|SYS|TAR|TIFF?|TXT|WAV|XLSX?|XML|YA?ML|ZIP"
+)
 _FOLDERS = {"src", "bin", "lib", "usr", "var", "tmp", "dev", "docs", "dist", "app", "api", "origin"}
 
 
@@ -37,7 +39,7 @@ def codes(text: str, lexicon: Lexicon | None = None) -> Found:
 def _is_file(token: str) -> bool:
     """Or a web address without its scheme."""
     extensions = _EXTENSION.findall(token)
-    return any(e.islower() or (e.isupper() and e.lower() in _EXTENSIONS) for e in extensions)
+    return any(e.islower() or _EXTENSIONS.fullmatch(e) for e in extensions)
 
 
 def _is_path(token: str, lexicon: Lexicon | None) -> bool:
@@ -46,4 +48,4 @@ def _is_path(token: str, lexicon: Lexicon | None) -> bool:
     if len(parts) < 2 or not all(part[0].isalpha() for part in parts):
         return False
     words = [word for word in re.findall(r"[^\W\d_]{3,}", token) if word.islower()]
-    return parts[0] in _FOLDERS or bool(lexicon and any(w not in lexicon.usual_case for w in words))
+    return parts[0] in _FOLDERS or bool(lexicon and not all(map(lexicon.usual_case, words)))

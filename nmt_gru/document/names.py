@@ -73,8 +73,8 @@ def names_in_sight(text: str, lexicon: Lexicon) -> Iterator[re.Match[str]]:
 
 def _is_word(word: str, lexicon: Lexicon) -> bool:
     """Whether it is a word that training translated, be it "door" or "Monday"."""
-    usual = lexicon.usual_case.get(word.lower())
-    return usual is not None and (usual.islower() or word not in lexicon.names)
+    usual = lexicon.usual_case(word)
+    return bool(usual) and (usual.islower() or word not in lexicon.names)
 
 
 def _after_article(text: str, position: int) -> bool:

@@ -50,7 +50,7 @@ def _is_label(number: re.Match[str], lexicon: Lexicon) -> bool:
     if not before or before[2].islower():
         return False
     # "Python 3.11" may begin a sentence, but so may "About 2.5".
-    return bool(before[1]) or not lexicon.usual_case.get(before[2].lower(), "").islower()
+    return bool(before[1]) or not lexicon.usual_case(before[2]).islower()
 
 
 def times_and_telephones(text: str, lexicon: Lexicon) -> Found:
@@ -60,7 +60,7 @@ def times_and_telephones(text: str, lexicon: Lexicon) -> Found:
     for match in sorted((*_CLOCK.finditer(text), *_TELEPHONE.finditer(text)), key=re.Match.span):
         end = match.end()
         if match.re is _CLOCK and match[1]:  # the last point of "p.m." may also end the sentence
-            usual = lexicon.usual_case.get(match[2].lower(), "")
+            usual = lexicon.usual_case(match[2])
             end -= not text[end : end + 2].strip() or (match[2].istitle() and usual.islower())
         yield match.start(), end, Span(text[match.start() : end], Kind.NUMBER)
 

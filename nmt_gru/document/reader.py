@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from nmt_gru.document import layout, spans
 from nmt_gru.document.abbreviations import abbreviations
 from nmt_gru.document.casing import in_capitals, ordinary_case
 from nmt_gru.document.codes import codes
-from nmt_gru.document.glossary import Glossary
 from nmt_gru.document.names import people, unknown_names
 from nmt_gru.document.numbers import amounts, numbers, times_and_telephones
 from nmt_gru.document.sentence import Sentence, within_masks
@@ -22,6 +22,9 @@ from nmt_gru.text.lines import MAX_LINE_CHARACTERS
 from nmt_gru.text.normalize import INVISIBLE, normalize, normalize_source
 from nmt_gru.text.placeholders import MASK, MASKS, mask
 
+if TYPE_CHECKING:
+    from nmt_gru.document.glossary import Glossary
+
 Items = Iterator[str | Sentence]
 _RUN_ON = re.compile(rf"(?<=[a-z0-9)\"{MASKS}])\.([A-Z][a-z]*)(?= [a-z0-9{MASKS}])")
 COMMON_WORDS = 300
@@ -32,7 +35,7 @@ class Reader:
     src: str
     tgt: str
     lexicon: Lexicon
-    glossary: Glossary | None = None
+    glossary: "Glossary | None" = None
 
     def read(self, text: str, split: bool) -> Items:
         """With `split`, each sentence of a line is translated by itself."""
@@ -88,7 +91,7 @@ class Reader:
 
     def _with_space(self, match: re.Match[str]) -> str:
         """A full stop that lacks its space, as in "closed.The", still ends a sentence."""
-        common = self.lexicon.source_ranks.get(match[1].lower(), COMMON_WORDS) < COMMON_WORDS
+        common = match[1].lower() in self.lexicon.words[:COMMON_WORDS]
         return ". " + match[1] if common else match[0]
 
     def _read_sentence(self, parts: Parts) -> Items:

@@ -14,7 +14,7 @@ class Batch(NamedTuple):
     source: Tensor  # [S, B], each sentence closed by EOS
     lengths: Tensor  # [B], of the sources
     previous: Tensor  # [T, B]: BOS, then the target
-    kept: Tensor  # [N]: the flat positions of `previous` that are not padding
+    positions: Tensor  # [N]: the flat positions of `previous` that are not padding
     labels: Tensor  # [N]: the token that follows each of them
 
     def to(self, device: torch.device) -> "Batch":
@@ -34,5 +34,7 @@ def pad(sentences: Sequence[Tokens]) -> tuple[np.ndarray, np.ndarray]:
 def make_batch(sources: Sequence[Tokens], targets: Sequence[Tokens]) -> Batch:
     labels, lengths = pad(targets)
     previous = np.concatenate((np.full_like(labels[:1], BOS), labels[:-1]))
-    kept = np.flatnonzero(np.arange(len(labels))[:, None] < lengths)
-    return Batch(*map(torch.from_numpy, (*pad(sources), previous, kept, labels.ravel()[kept])))
+    positions = np.flatnonzero(np.arange(len(labels))[:, None] < lengths)
+    return Batch(
+        *map(torch.from_numpy, (*pad(sources), previous, positions, labels.ravel()[positions]))
+    )

@@ -1,6 +1,7 @@
 """Faster twins of the network's parts, for training. `speed_up` swaps them in.
 
-Each has the weights, the signature and the result of the part that it replaces.
+Each has the weights, the signature and the result of the part that it replaces. Only dropout
+draws other masks.
 """
 
 import torch

@@ -1,4 +1,4 @@
-"""`training.loss.cross_entropy`, fused with the output layer and with its own gradient.
+"""`seq2seq.cross_entropy`, fused with the output layer and with its own gradient.
 
 The logits [N, V] are by far the largest tensor of a step. The gradient of the loss with respect to
 them is just p - q, for the smoothed target distribution q. So the forward pass turns the logits

@@ -1,4 +1,4 @@
-"""The public `GRU` layer, for any sequence."""
+"""The public `GRU` layer, for any sequence. The translator's own network is in seq2seq.py."""
 
 from collections.abc import Sequence
 from functools import partial

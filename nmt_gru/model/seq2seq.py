@@ -155,7 +155,7 @@ Memory = tuple[Tensor, ...]  # each is [B, ...]
 
 
 class Decoded(NamedTuple):
-    o: Tensor  # [T, B, M]: what the output layer predicts the next token from
+    o: Tensor  # [T, B, maxout_size]: what the output layer predicts the next token from
     states: list[Tensor]
     alpha: Tensor | None = None  # [B, heads, T, S]: the attention, if there is any
 
@@ -318,10 +318,25 @@ class Seq2Seq(nn.Module):
     def log_probs(self, projected: Tensor) -> Tensor:
         return torch.log_softmax(linear(projected, self.G_l, self.output_bias), -1)
 
-    def forward(self, source: Tensor, lengths: Tensor, previous: Tensor, kept: Tensor) -> Tensor:
-        """Teacher forcing: G_r o [N, E], at the N positions `kept` of the flattened target."""
+    def forward(
+        self, source: Tensor, lengths: Tensor, previous: Tensor, positions: Tensor
+    ) -> Tensor:
+        """Teacher forcing: G_r o [N, E], at the N `positions` of the flattened target."""
         o = self.decode(previous, *self.encode(source, lengths)).o
-        return self.project(o.flatten(0, 1).index_select(0, kept))
+        return self.project(o.flatten(0, 1).index_select(0, positions))
+
+
+def cross_entropy(
+    x: Tensor, weight: Tensor, bias: Tensor, importance: Tensor, labels: Tensor, smoothing: float
+) -> tuple[Tensor, Tensor]:
+    """The label-smoothed loss and the negative log-likelihood, summed over x = G_r o [N, E].
+
+    `weight` is G_l, or a sample of its rows. Each row counts as `importance` pieces.
+    """
+    log_probs = torch.log_softmax(linear(x, weight, bias + importance.log()), -1)
+    nll = -log_probs.gather(1, labels[:, None]).sum()
+    uniform = -(log_probs @ (importance / importance.sum())).sum()
+    return (1 - smoothing) * nll + smoothing * uniform, nll
 
 
 def layer_norm(config: ModelConfig, size: int) -> nn.Module:

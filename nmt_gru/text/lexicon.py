@@ -14,6 +14,7 @@ from safetensors import SafetensorError
 
 from nmt_gru.files import damaged, write_file
 from nmt_gru.text.tokenizer import EOS
+from nmt_gru.text.word_index import WordIndex
 
 LEXICON = "lexicon.safetensors"
 COMMON_PIECES = 300  # every shortlist has the commonest pieces, so they are nobody's translations
@@ -36,25 +37,25 @@ class Lexicon:
         return len(self.target_counts)
 
     @cached_property
-    def usual_case(self) -> dict[str, str]:
-        """From a word in lower case to its commonest form: `eu` to `EU`."""
-        return {word.lower(): word for word in reversed(self.words)}
+    def source_ranks(self) -> WordIndex:
+        return WordIndex(self.words)
 
     @cached_property
-    def acronyms(self) -> set[str]:
-        return set(filter(str.isupper, self.words))
+    def target_ranks(self) -> WordIndex:
+        return WordIndex(self.target_words)
+
+    @cached_property
+    def _in_any_case(self) -> WordIndex:
+        return WordIndex(self.words, ignore_case=True)
+
+    def usual_case(self, word: str) -> str:
+        """A word's commonest form, as `EU` for `eu`. It is empty for a word that is not known."""
+        rank = self._in_any_case.get(word.lower())
+        return "" if rank is None else self.words[rank]
 
     def is_name(self, word: str) -> bool:
         """Whether `word` is best copied: it has a capital, and the model has hardly seen it."""
-        return self.copies_names and word[0].isupper() and word.lower() not in self.usual_case
-
-    @cached_property
-    def target_ranks(self) -> dict[str, int]:
-        return {word: rank for rank, word in enumerate(self.target_words)}
-
-    @cached_property
-    def source_ranks(self) -> dict[str, int]:
-        return {word: rank for rank, word in enumerate(self.words)}
+        return self.copies_names and word[0].isupper() and not self.usual_case(word)
 
     def is_in_target_language(self, sentence: str) -> bool:
         """Whether its words are far commoner in the target's text than in the source's.
@@ -65,11 +66,11 @@ class Lexicon:
         if not sentence.isupper():  # names belong to no language
             words = words[:1] + [word for word in words[1:] if word.islower()]
         unseen = 3 * max(len(self.words), len(self.target_words))
-        evidence = [
-            math.log(self.source_ranks.get(word, unseen) + 10)
-            - math.log(self.target_ranks.get(word, unseen) + 10)
-            for word in map(str.lower, words)
-        ]
+
+        def rarity(ranks: WordIndex, word: str) -> float:
+            return math.log(10 + (unseen if (rank := ranks.get(word.lower())) is None else rank))
+
+        evidence = [rarity(self.source_ranks, w) - rarity(self.target_ranks, w) for w in words]
         votes, against = sum(e > 1 for e in evidence), sum(e < -2 for e in evidence)
         return votes >= max(2, len(words) / 2, 6 * against) and sum(evidence) > 5
 
@@ -110,7 +111,7 @@ def save_lexicon(lexicon: Lexicon, folder: Path) -> None:
         ),
         "alphabet": np.frombuffer(lexicon.alphabet.encode(), np.uint8),
         "copies_names": np.array([lexicon.copies_names], np.uint8),
-        "target_counts": lexicon.target_counts.astype(np.int32),
+        "target_counts.zlib": packed(lexicon.target_counts.astype("<i4").tobytes()),
     }
     write_file(folder / LEXICON, safetensors.numpy.save(arrays))
 
@@ -125,7 +126,9 @@ def load_lexicon(folder: Path, vocab_size: int) -> Lexicon:
         arrays = safetensors.numpy.load((folder / LEXICON).read_bytes())
         if "words" in arrays:  # format 1
             arrays |= dict.fromkeys(("target_words", "names"), np.empty(0, np.uint8))
-        counts, translations = arrays["target_counts"], arrays.get("companions")
+        counts, translations = arrays.get("target_counts"), arrays.get("companions")
+        if counts is None:
+            counts = np.frombuffer(content("target_counts"), "<i4")
         if translations is None:
             low, high = np.frombuffer(content("companions"), np.uint8).reshape(2, -1)
             translations = high.astype(np.uint16) << 8 | low

@@ -32,7 +32,7 @@ class Update(NamedTuple):
     parts: list[Batch]  # their gradients are added up
     idle: bool  # no row was left for this rank: its part only keeps it in step with the others
     pairs: int  # on all ranks together
-    tokens: int  # likewise, as stored: a rank does not know how the others' pairs were varied
+    tokens: int  # target tokens on all ranks together, before augmentation
     position: Position  # of the next update
     sample: Sample | None = None  # the pieces that the softmax runs over, if not all
 

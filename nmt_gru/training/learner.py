@@ -7,17 +7,41 @@ import torch
 from torch import Tensor, nn
 
 from nmt_gru.config import TrainConfig
-from nmt_gru.model.batch import make_batch
+from nmt_gru.model import fast_loss
+from nmt_gru.model.batch import Batch, make_batch
 from nmt_gru.model.fast import speed_up
 from nmt_gru.model.initialize import SLOW_PACE, slow_weights
 from nmt_gru.model.precision import mixed_precision, tensor_cores
 from nmt_gru.model.seq2seq import Seq2Seq
 from nmt_gru.tensors import Arrays
 from nmt_gru.training.feed import Update
-from nmt_gru.training.loss import Objective
 from nmt_gru.training.optimizers import Optimizer
 from nmt_gru.training.parallel import in_parallel
 from nmt_gru.training.ranks import Ranks
+from nmt_gru.training.sampling import Sample
+
+
+class Objective(nn.Module):
+    """The network with its loss, so that DDP sees every use of a weight in one forward pass."""
+
+    def __init__(self, network: Seq2Seq, smoothing: float) -> None:
+        super().__init__()
+        self.network = network
+        self.smoothing = smoothing
+
+    def forward(self, batch: Batch, sample: Sample | None = None) -> tuple[Tensor, Tensor]:
+        """The smoothed loss and the plain negative log-likelihood, each summed over tokens."""
+        network = self.network
+        x = network(batch.source, batch.lengths, batch.previous, batch.positions)
+        weight, labels = network.G_l, batch.labels
+        bias: Tensor = network.output_bias
+        if sample is None:
+            importance = torch.ones_like(bias)
+        else:  # the softmax runs over a sample of the vocabulary, which holds every label
+            pieces, importance = (part.to(x.device, non_blocking=True) for part in sample)
+            labels = torch.searchsorted(pieces, labels)
+            weight, bias = weight.index_select(0, pieces), bias[pieces]
+        return fast_loss.cross_entropy(x, weight, bias, importance, labels, self.smoothing)
 
 
 class Learner:
@@ -53,7 +77,7 @@ class Learner:
         return total
 
     def step(self, update: Update, number: int, rate: float, dropout: float) -> Tensor:
-        """Returns this rank's summed loss, and 1 if the step was taken, else two zeros."""
+        """Returns [this rank's summed loss, 1], or [0, 0] if the gradient was not finite."""
         # Dropout's random state follows from the step, so there is none to save.
         seed = np.random.SeedSequence([self.config.seed, number, self.ranks.rank])
         torch.manual_seed(int(seed.generate_state(1)[0]))
@@ -62,13 +86,13 @@ class Learner:
                 module.p = dropout
         with tensor_cores(self.config.precision):
             loss = self.compute_gradients(update)
-        # The slow weights take the optimiser's step, and are then moved most of the way back.
+        # The update gates of a cho encoder learn at a tenth of the rate: see `slow_weights`.
         slow = [(weight, weight.clone()) for weight in slow_weights(self.network)]
         taken = self.optimizer.step(number, rate)  # ranks share the gradient: all skip, or none
         for weight, before in slow:
             weight.lerp_(before, 1 - SLOW_PACE)
         if self.config.anchor and self.config.learning_rate:
-            # As weight decay, but towards the parent. It fades with the rate, or it would undo all.
+            # Pull the weights towards their starting values, in proportion to the learning rate.
             pull = taken * self.config.anchor * rate / self.config.learning_rate
             for name, weight in self.network.named_parameters():
                 weight.data.lerp_(self.anchors[name], pull)

@@ -12,10 +12,10 @@ from nmt_gru.training.parallel import weight_exchange
 from nmt_gru.training.ranks import Ranks
 from nmt_gru.training.soap import SOAP
 
-# SOAP serves small batches, where a short memory of the mean and a long one of the square pay.
+# SOAP serves small batches, where a low beta1 and a high beta2 work best.
 BETAS = {"adamw": (0.9, 0.98), "soap": (0.8, 0.99)}
 EPSILON = 1e-10
-TABLE_RATE = 2.0  # under SOAP, for embeddings and vectors, which AdamW updates
+ADAMW_FACTOR = 2.0  # under SOAP, AdamW updates embeddings and vectors at this times the rate
 # What a save calls each part of torch's state, for Adam and SOAP and then for Adadelta.
 ADAM_NAMES = {"exp_avg": "mean", "exp_avg_sq": "square", "step": "steps"}
 ADADELTA_NAMES = {"square_avg": "square", "acc_delta": "moved", "step": "steps"}
@@ -62,7 +62,7 @@ class Optimizer:
                 if config.weight_decay and weight.dim() == 2:
                     weight.mul_(shrink)
             faster = config.optimizer == "soap" and not isinstance(part, SOAP)
-            group.update(lr=rate * TABLE_RATE if faster else rate, number=number)
+            group.update(lr=rate * ADAMW_FACTOR if faster else rate, number=number)
             vars(part)["found_inf"] = 1 - taken
             if config.optimizer != "adadelta" or taken:  # torch's Adadelta cannot skip by itself
                 part.step()

@@ -44,7 +44,7 @@ class Aligner:
         """The cosine of each two tokens' embeddings [T, S]."""
         rows, columns = self.table[target] - self.mean, self.table[source] - self.mean
         norms = np.outer(np.linalg.norm(rows, axis=1), np.linalg.norm(columns, axis=1))
-        return rows @ columns.T / norms
+        return np.einsum("te,se->ts", rows, columns) / norms  # `@` would wake BLAS's threads
 
     @cached_property
     def mean(self) -> np.ndarray:

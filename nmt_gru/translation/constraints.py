@@ -15,7 +15,7 @@ from nmt_gru.backends.interface import Step
 from nmt_gru.text.tokenizer import EOS, PAD
 from nmt_gru.translation.spelling import IN_CHARACTER, IN_TEXT, START, Spelling
 
-# A model that wants to end while it owes a placeholder may write that instead, at this price in
+# A model that wants to end while a placeholder is missing may write that instead, at this price in
 # log-probability. Otherwise it would have to babble until the placeholder came to it.
 LATE_PLACEHOLDER = 2.0
 LOOP_PRICE = 100.0  # not infinite, so that a beam always has some way to go on
@@ -36,10 +36,10 @@ class Constraints:
         its source's repeats."""
         self.after = spelling.after
         used = sorted({token for tokens in placeholders for token in tokens})
-        self.watched = np.array([EOS, *used])  # the model reports these, however unlikely
+        self.watched = np.array([EOS, *used])  # always scored, however unlikely
         self.rules = np.full((len(caps), 1), START)
-        self.room = np.array(caps)[:, None]
-        self.owed = np.array([[[t in tokens for t in used]] for tokens in placeholders], bool)
+        self.tokens_left = np.array(caps)[:, None]
+        self.missing = np.array([[[t in tokens for t in used]] for tokens in placeholders], bool)
         self.recent = np.full((len(caps), 1, len(PERIODS)), PAD)  # tokens, the latest first
         # How many more tokens may equal the one a period before them. A word may come twice in a
         # row, and so may a phrase, but the third time is a loop.
@@ -51,28 +51,39 @@ class Constraints:
         """Each beam's next log-probabilities and tokens [B, K, W + k]. -inf rules a token out."""
         watched, log_probs, tokens, _ = step
         end, place = watched[..., :1], watched[..., 1:]
-        debt = self.owed.sum(-1)
-        full = self.room <= debt  # there is room only for the placeholders that are owed
-        log_probs[full] = -np.inf
-        if self.owed.size:
+        may_end = self.rules == IN_TEXT
+        if self.missing.size or not self.tokens_left.all():
+            missing_count = self.missing.sum(-1)
+            full = self.tokens_left <= missing_count  # only the missing placeholders still fit
+            log_probs[full] = -np.inf
             np.maximum(place, end - LATE_PLACEHOLDER, out=place)
-            place[~(self.owed & (full | (self.rules < IN_CHARACTER))[..., None])] = -np.inf
-        end[(debt > 0) | ~(full | (self.rules == IN_TEXT))] = -np.inf
+            place[~(self.missing & (full | (self.rules < IN_CHARACTER))[..., None])] = -np.inf
+            may_end = (may_end | full) & (missing_count == 0)
+        end[~may_end] = -np.inf
         if not self.patience_left.all():
             looping = np.where(self.patience_left == 0, self.recent, PAD)
             log_probs -= LOOP_PRICE * (tokens[..., None] == looping[:, :, None]).any(-1)
-        always = np.broadcast_to(self.watched, watched.shape)
+        always = np.empty(watched.shape, tokens.dtype)
+        always[:] = self.watched
         return np.concatenate((watched, log_probs), -1), np.concatenate((always, tokens), -1)
 
     def advance(self, sentences: np.ndarray, parents: np.ndarray, tokens: np.ndarray) -> None:
-        """Keep `sentences` [B'], whose beams are `parents` [B', K'] and one of `tokens` more."""
-        beams, token = (sentences[:, None], parents), tokens[..., None]
-        self.rules = self.after[self.rules[beams], tokens]
-        self.room, self.patience = self.room[sentences] - 1, self.patience[sentences]
-        self.owed = self.owed[beams] & (token != self.watched[1:])
-        recent, less = self.recent[beams], np.maximum(self.patience_left[beams] - 1, 0)
-        self.patience_left = np.where(recent == token, less, self.patience)
+        """Keep the rows `sentences`. Each new beam is its parent, and one token more."""
+        token = tokens[..., None]
+        self.rules = self.after[self.rules.take(parents), tokens]
+        if len(sentences) < len(self.tokens_left):
+            self.tokens_left, self.patience = self.tokens_left[sentences], self.patience[sentences]
+        self.tokens_left = self.tokens_left - 1
+        self.missing = of_beams(self.missing, parents) & (token != self.watched[1:])
+        recent, left = of_beams(self.recent, parents), of_beams(self.patience_left, parents)
+        self.patience_left = np.where(recent == token, left - (left > 0), self.patience)
         self.recent = np.concatenate((token, recent[..., :-1]), -1)
+
+
+def of_beams(array: np.ndarray, beams: np.ndarray) -> np.ndarray:
+    """From [B, K, n] to [B', K', n]. `beams` [B', K'] indexes the flattened [B, K]."""
+    B, K, n = array.shape
+    return array.reshape(B * K, n).take(beams, 0)
 
 
 def count_repeats(source: Sequence[int]) -> int:

@@ -1,5 +1,7 @@
 """Short reasons to check a translation. The limits were tuned with `en-fr`, on validation text."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from nmt_gru.document.sentence import Sentence
@@ -36,7 +38,7 @@ class Doubter:
     def without_gaps(self, source: list[int], found: list[Hypothesis], n: int) -> list[Hypothesis]:
         """If the best hypothesis leaves out several words, those from the first that leaves out
         fewer, so long as `n` remain."""
-        if (gaps := len(self.uncovered(source, found[0].coverage))) > 1:
+        if len(found) > n and (gaps := len(self.uncovered(source, found[0].coverage))) > 1:
             for start in range(1, len(found) - n + 1):
                 if len(self.uncovered(source, found[start].coverage)) < gaps:
                     return found[start:]
@@ -44,23 +46,22 @@ class Doubter:
 
     def uncovered(self, source: list[int], coverage: np.ndarray) -> list[str]:
         """Source words that the translation hardly attended to."""
-        if not len(coverage) or coverage[: len(source)].min() >= LEAST_COVERAGE:
+        if not len(coverage):
             return []
-        spellings = self.tokenizer.spellings
-        starts = [
-            i for i, token in enumerate(source) if i == 0 or not spellings[token][:1].isalpha()
+        spellings, attention = self.tokenizer.spellings, coverage[: len(source)].tolist()
+        starts = [i for i, t in enumerate(source) if i == 0 or not spellings[t][:1].isalpha()]
+        words = (
+            self.tokenizer.decode(source[start:end])
+            for start, end in pairwise((*starts, len(source)))
+            if sum(attention[start:end]) < LEAST_COVERAGE * (end - start)
+        )
+        return [
+            w for w in words if len(w) > 2 and w.isalpha() and w.lower() not in self.small_words
         ]
-        words = []
-        for start, end in zip(starts, (*starts[1:], len(source)), strict=True):
-            if coverage[start:end].mean() < LEAST_COVERAGE:
-                word = self.tokenizer.decode(source[start:end])
-                if len(word) > 2 and word.isalpha() and word.lower() not in self.small_words:
-                    words.append(word)
-        return words
 
     def invented(self, source: str, translation: str) -> list[str]:
         """Words that are in neither the training text nor the source."""
-        known = self.lexicon.target_ranks
+        known = self.lexicon.target_words and self.lexicon.target_ranks
         # In a script without spaces or case, a run of letters is a phrase, and nearly always new.
         words = (word for word in WORD.findall(translation) if word.lower() != word.upper())
         return [

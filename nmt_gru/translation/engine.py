@@ -15,6 +15,7 @@ from nmt_gru.translation.constraints import Constraints, count_repeats
 from nmt_gru.translation.search import Hypothesis, beam_search
 from nmt_gru.translation.spelling import spelling_rules
 
+MARGIN = 3.0  # in log-probability; see `beam_search`
 BATCH_TOKENS = 10_000  # padded tokens in a batch
 FEWEST_SENTENCES = 4  # that are worth a worker of their own
 
@@ -31,24 +32,30 @@ class Engine:
     def __init__(self, backend: Backend, tokenizer: Tokenizer) -> None:
         self.backend, self.spelling = backend, spelling_rules(tokenizer)
 
-    def search(self, sources: Sentences, beam: int) -> list[list[Hypothesis]]:
-        """Each source's `beam` best hypotheses, best first. A repeated source is searched once."""
+    def search(self, sources: Sentences, beam: int, n: int = 1) -> list[list[Hypothesis]]:
+        """Each source's best hypotheses, best first: `n` or more. A repeat is searched once."""
+        margin = MARGIN if n == 1 and not self.backend.is_exact else np.inf
         distinct = list(dict.fromkeys(map(tuple, sources)))
-        work, rows = partial(self._search_batch, beam=beam), self.backend.batch_beams // beam
+        work, rows = (
+            partial(self._search_batch, beam=beam, margin=margin),
+            self.backend.batch_beams // beam,
+        )
         results = self._in_batches(work, rows, list(map(list, distinct)))
         if not all(results):
             raise NmtGruError("The model gives no finite score: its training has diverged.")
         found = dict(zip(distinct, results, strict=True))
         return [found[tuple(source)] for source in sources]
 
-    def _search_batch(self, sources: Sentences, beam: int) -> list[list[Hypothesis]]:
+    def _search_batch(self, sources: Sentences, beam: int, margin: float) -> list[list[Hypothesis]]:
         constraints = Constraints(
             self.spelling,
             caps=[length_cap(source) for source in sources],
             placeholders=[[t for t in source if t in PLACEHOLDERS] for source in sources],
             repeats=[count_repeats(source) for source in sources],
         )
-        return beam_search(self.backend.start(sources, self.spelling.masks), constraints, beam)
+        return beam_search(
+            self.backend.start(sources, self.spelling.masks), constraints, beam, margin=margin
+        )
 
     def score(self, sources: Sentences, targets: Sentences) -> list[float]:
         return self._in_batches(self.backend.score, self.backend.batch_beams, sources, targets)

@@ -11,7 +11,7 @@ import numpy as np
 
 from nmt_gru.backends.interface import Beams
 from nmt_gru.text.tokenizer import BOS, EOS
-from nmt_gru.translation.constraints import Constraints
+from nmt_gru.translation.constraints import Constraints, of_beams
 
 
 class Hypothesis(NamedTuple):
@@ -27,58 +27,67 @@ class Hypothesis(NamedTuple):
 
 
 def beam_search(
-    beams: Beams, constraints: Constraints, beam: int, length_penalty: float = 1.0
+    beams: Beams,
+    constraints: Constraints,
+    beam: int,
+    length_penalty: float = 1.0,
+    margin: float = np.inf,
 ) -> list[list[Hypothesis]]:
-    """Each sentence's `beam` best hypotheses, best first."""
-    B = len(constraints.room)
+    """Each sentence's `beam` best hypotheses, best first.
+
+    With a `margin`, a candidate is dropped once its log-probability is that far behind its step's
+    best (Freitag and Al-Onaizan 2017). That is faster, but may leave fewer hypotheses.
+    """
+    B = len(constraints.tokens_left)
     finished: list[list[Hypothesis]] = [[] for _ in range(B)]
     # One row for each sentence that is still being searched:
     sentences = np.arange(B)
-    finished_count = np.zeros(B, int)
-    best_finished = np.full(B, -np.inf)
+    # An open hypothesis goes on while it beats the best finished one, or comes within the margin
+    # of it and fewer than `beam` have finished.
+    to_beat = np.full(B, -np.inf)
     log_probs = np.zeros((B, 1))  # [B, K]; -inf marks an empty beam
     prefixes = np.full((B, 1, 1), BOS)  # [B, K, length]
     coverage = np.zeros((B, 1, 1), np.float32)  # [B, K, S] from the first step on
 
     while len(sentences):
-        length = prefixes.shape[2]  # of a hypothesis that ends now, EOS included
+        B, K, length = prefixes.shape  # a hypothesis that ends now has this length, with its EOS
         penalty = length**length_penalty
-        capped = constraints.room[:, 0] == 0
-        # Ask for one more token than the beam needs, in case the constraints rule one out.
+        # Ask for one more token than the beam needs, since one is often ruled out as a loop.
         step = beams.step(prefixes[:, :, -1], constraints.rules, constraints.watched, beam + 1)
-        next_log_probs, next_tokens = constraints.candidates(step)
-        coverage = coverage + step.attention
+        next_log_probs, next_tokens = constraints.candidates(step)  # [B, K, n]
+        coverage, n = coverage + step.attention, next_tokens.shape[2]
 
         # Keep 2 * beam candidates. At most `beam` of them are EOS, so `beam` others remain.
-        row = np.arange(len(sentences))[:, None]
-        totals = (log_probs[:, :, None] + next_log_probs).reshape(len(row), -1)
-        ranked = np.argsort(-totals, axis=1, kind="stable")[:, : 2 * beam]
-        parents, choices = np.divmod(ranked, next_tokens.shape[2])
-        totals, tokens = totals[row, ranked], next_tokens[row, parents, choices]
+        # `ranked` indexes the flattened [B, K, n], so `ranked // n` indexes the flattened [B, K].
+        totals, row = log_probs[:, :, None] + next_log_probs, np.arange(B)[:, None]
+        ranked = (-totals).reshape(B, -1).argsort(1, "stable")[:, : 2 * beam] + row * (K * n)
+        totals[totals < totals.take(ranked[:, :1, None]) - margin] = -np.inf
+        ends = next_tokens.take(ranked) == EOS
+        if ends.any():
+            for b, place in zip(*ends[:, :beam].nonzero(), strict=True):
+                total, k = float(totals.take(ranked[b, place])), ranked[b, place] // n - b * K
+                if total > -np.inf:
+                    found, capped = finished[sentences[b]], constraints.tokens_left[b, 0] == 0
+                    tokens, covered = prefixes[b, k, 1:].tolist(), coverage[b, k].copy()
+                    found.append(Hypothesis(tokens, total, penalty, bool(capped), covered))
+                    slack = 0 if len(found) >= beam else margin / penalty
+                    to_beat[b] = max(h.score for h in found) - slack
+            totals.put(ranked[ends], -np.inf)
+            ranked = ranked[row, ends.argsort(1, "stable")]  # the ended ones go last
 
-        ends = tokens == EOS
-        for b, k in np.argwhere((ends & np.isfinite(totals))[:, :beam]).tolist():
-            total = float(totals[b, k])
-            prefix, covered = prefixes[b, parents[b, k], 1:], coverage[b, parents[b, k]]
-            found = Hypothesis(prefix.tolist(), total, penalty, bool(capped[b]), covered.copy())
-            finished[sentences[b]].append(found)
-            finished_count[b] += 1
-            best_finished[b] = max(best_finished[b], total / penalty)
-        totals[ends] = -np.inf
-
-        # Go on while hypotheses are missing, or an open one is still ahead of all finished ones.
-        best_open = totals.max(axis=1) / penalty
-        hopeful = (finished_count < beam) | (best_open > best_finished)
-        kept = np.flatnonzero(hopeful & np.isfinite(best_open))
-        row = kept[:, None]
-        going_on = np.argsort(ends[kept], axis=1, kind="stable")[:, :beam]
-        log_probs, tokens, parents = (a[row, going_on] for a in (totals, tokens, parents))
-        prefixes = np.concatenate((prefixes[row, parents], tokens[:, :, None]), axis=2)
-        coverage = coverage[row, parents]
+        ranked = ranked[:, :beam]
+        log_probs = totals.take(ranked)
+        (kept,) = (log_probs[:, 0] / penalty > to_beat).nonzero()
+        if len(kept) < B:
+            ranked, log_probs, sentences, to_beat = (
+                a[kept] for a in (ranked, log_probs, sentences, to_beat)
+            )
+        width = np.count_nonzero(log_probs.max(0, initial=-np.inf) > -np.inf)  # without empty beams
+        ranked, log_probs = ranked[:, :width], log_probs[:, :width]
+        parents, tokens = ranked // n, next_tokens.take(ranked)
+        prefixes = np.concatenate((of_beams(prefixes, parents), tokens[:, :, None]), axis=2)
+        coverage = of_beams(coverage, parents)
         constraints.advance(kept, parents, tokens)
-        sentences, finished_count, best_finished = (
-            a[kept] for a in (sentences, finished_count, best_finished)
-        )
-        beams.reorder(kept, parents)
+        beams.reorder(kept, parents % K)
 
     return [sorted(found, key=lambda h: -h.score)[:beam] for found in finished]

@@ -52,7 +52,7 @@ class SentenceTranslator:
         self, sentences: list[Sentence], n: int, beam: int, split: bool, attempt: int
     ) -> list[list[Choice]]:
         cuts = self.clauses(sentences, split)
-        searched = self.engine.search([clause for cut in cuts for clause in cut], beam)
+        searched = self.engine.search([clause for cut in cuts for clause in cut], beam, n)
         if capped := sum(hypotheses[0].capped for hypotheses in searched):
             log.warning("%d translation(s) hit the length cap, and were cut short.", capped)
         remaining, chosen, retries = iter(searched), [], {}

@@ -6,12 +6,13 @@ tokeniser never produces, so a well-trained model does not notice it.
 """
 
 import codecs
+import re
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from nmt_gru.text.normalize import normalize
+from nmt_gru.text.normalize import INVISIBLE
 from nmt_gru.text.placeholders import MASKS
 from nmt_gru.text.tokenizer import BYTES, Tokenizer
 
@@ -27,16 +28,16 @@ class Spelling(NamedTuple):
 
 def spelling_rules(tokenizer: Tokenizer) -> Spelling:
     first_bytes, *later_bytes = _byte_rules()
-    after = np.full((IN_CHARACTER + len(later_bytes), len(tokenizer)), FORBIDDEN)
-    pieces = [piece.decode() for piece in tokenizer.spellings[BYTES.stop :]]
+    after = np.full((IN_CHARACTER + len(later_bytes), len(tokenizer)), FORBIDDEN, np.int8)
+    pieces, broken = tokenizer.spellings[BYTES.stop :], REPLACEMENT_CHARACTER.encode()
     after[:IN_CHARACTER, BYTES.stop :] = [
-        AFTER_SPACE if piece == " " else FORBIDDEN if REPLACEMENT_CHARACTER in piece else IN_TEXT
+        AFTER_SPACE if piece == b" " else FORBIDDEN if broken in piece else IN_TEXT
         for piece in pieces
     ]
-    after[AFTER_SPACE, BYTES.stop :][[piece[0] == " " for piece in pieces]] = FORBIDDEN
+    after[AFTER_SPACE, BYTES.stop :][[piece[:1] == b" " for piece in pieces]] = FORBIDDEN
     after[:IN_CHARACTER, BYTES] = first_bytes
     after[IN_CHARACTER:, BYTES] = later_bytes
-    masks = np.where(after == FORBIDDEN, -np.inf, 0).astype(np.float32)
+    masks = np.where(after == FORBIDDEN, np.float32(-np.inf), np.float32(0))
     return Spelling(masks, np.where(after == FORBIDDEN, IN_TEXT, after))
 
 
@@ -44,7 +45,8 @@ def spelling_rules(tokenizer: Tokenizer) -> Spelling:
 def _byte_rules() -> list[tuple[int, ...]]:
     """The rule after each of the 256 bytes: between characters, and then within one."""
     # No character beyond U+3000 is blank, but for these two.
-    unwanted = [chr(c) for c in range(0x3001) if not chr(c).isprintable() and not normalize(chr(c))]
+    characters = "".join(map(chr, range(0x3001)))
+    unwanted = INVISIBLE.findall(characters) + re.findall(r"\s", characters)
     banned = {char.encode() for char in (*unwanted, *MASKS, " ", "\ufeff", REPLACEMENT_CHARACTER)}
     # After these bytes, UTF-8 or the list above rules out some of what could follow.
     special = {code[:n] for code in banned for n in range(1, len(code))}
@@ -69,4 +71,11 @@ def _byte_rules() -> list[tuple[int, ...]]:
         return rules[key]
 
     # `prefixes` grows as new rules are met.
-    return [tuple(rule_after(prefix + bytes([b])) for b in range(256)) for prefix in prefixes]
+    # Within a character, only the bytes from 0x80 to 0xbf can follow.
+    return [
+        tuple(
+            FORBIDDEN if prefix and byte >> 6 != 2 else rule_after(prefix + bytes([byte]))
+            for byte in range(256)
+        )
+        for prefix in prefixes
+    ]

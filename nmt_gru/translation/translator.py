@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Self, overload
 
 from nmt_gru.backends.choice import open_backend
 from nmt_gru.cores import in_chunks, map_in_threads
-from nmt_gru.document.glossary import load_glossary
 from nmt_gru.document.reader import Reader
 from nmt_gru.document.sentence import Sentence
 from nmt_gru.errors import NmtGruError
@@ -23,7 +22,7 @@ from nmt_gru.translation.sentences import SentenceTranslator
 if TYPE_CHECKING:
     import torch
 
-TEXTS_AT_ONCE = 160
+TEXTS_AT_ONCE = 80
 MAX_BEAM = 200
 MAX_SCORED_TOKENS = 5000
 
@@ -80,6 +79,8 @@ class Translator:
         other, terms = object.__new__(type(self)), None
         vars(other).update(vars(self))
         if glossary is not None:
+            from nmt_gru.document.glossary import load_glossary
+
             terms = load_glossary(glossary, self.src, self.tgt, check_encoding(encoding))
         other._reader = replace(self._reader, glossary=terms)
         return other

@@ -16,7 +16,6 @@ from nmt_gru.corpus.store import Corpus
 from nmt_gru.model import fast, fast_loss, seq2seq
 from nmt_gru.model.hardware import set_up_process
 from nmt_gru.model.initialize import initialize
-from nmt_gru.training import loss
 from nmt_gru.training.feed import updates
 from nmt_gru.training.learner import Learner
 from nmt_gru.training.ranks import Ranks
@@ -24,7 +23,7 @@ from nmt_gru.training.ranks import Ranks
 PLAIN = {
     "The scan": (fast, "scan", seq2seq.scan),
     "The token table": (fast.FastSeq2Seq, "embed", seq2seq.Seq2Seq.embed),
-    "The fused loss": (fast_loss, "cross_entropy", loss.cross_entropy),
+    "The fused loss": (fast_loss, "cross_entropy", seq2seq.cross_entropy),
     "Dropout": (fast.FastDropout, "forward", torch.nn.Dropout.forward),
 }
 

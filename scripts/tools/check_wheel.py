@@ -1,10 +1,11 @@
 """Install the package away from the checkout, and use it there as a newcomer would.
 
-It is installed twice: from a wheel of the working tree, and from a git URL of its last commit.
-The dependencies are this environment's, so that nothing large is fetched.
+The wheel is built from the sdist, and installed with its own dependencies alone: without torch.
+An install from a git URL of the last commit borrows this environment's, so that it can train.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -39,23 +40,21 @@ def build_wheel(folder: Path) -> Path:
     """From a copy, since setuptools would pack whatever an earlier build left in build/."""
     source = folder / "source"
     for name in ("nmt_gru", "checkpoints"):
-        shutil.copytree(ROOT / name, source / name)
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("*.so", "*.dll"))
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", source, cwd=folder)
+    run(sys.executable, "-m", "build", "--outdir", folder, source, cwd=folder)
     shutil.rmtree(source)
     return next(folder.glob("*.whl"))
 
 
-def install(what: object, home: Path) -> Path:
-    """Make an environment in `home`, and return the package's folder in it."""
+def install(what: object, home: Path, *options: str) -> Path:
+    """Make an environment in `home`, and return its site-packages."""
     venv.create(home)
     pip = sys.executable, "-m", "pip", "--python", home / "bin/python"
-    run(*pip, "install", "--no-deps", what, cwd=home)
+    run(*pip, "install", *options, what, cwd=home)
     (site,) = home.glob("lib/*/site-packages")
-    # The .pth files of a folder that is added this way are not read, so the checkout stays unseen.
-    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
-    return site / "nmt_gru"
+    return site
 
 
 def use(home: Path) -> None:
@@ -65,22 +64,34 @@ def use(home: Path) -> None:
     listed = run(command, "info", "-m", MODELS[-1], cwd=home)
     require(", ".join(MODELS) in listed, f"info does not list the shipped models:\n{listed}")
     (home / "pairs.tsv").write_text("".join(f"{n} doors\t{n} portes\n" for n in range(2, 60)))
-    options = "--data pairs.tsv --src en --tgt fr --preset cho-tiny --steps 2 --out run"
-    run(command, "train", *options.split(), cwd=home)
+    require(
+        float(run(command, "score", "--data", "pairs.tsv", cwd=home).split()[0]) < 0, "No score."
+    )
+    require("BLEU" in run(command, "evaluate", "--data", "pairs.tsv", cwd=home), "No BLEU.")
 
 
 def main() -> None:
+    train = ["train", "--data=pairs.tsv", "--src=en", "--tgt=fr", "--steps=2", "--out=run"]
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        package = install(build_wheel(folder), folder / "from-wheel")
+        wheel, home = build_wheel(Path(name)), Path(name, "from-wheel")
+        require(re.search(r"-py3-none-(?!any)", wheel.name), f"{wheel.name} has the wrong tags.")
+        site = install(wheel, home)
         wanted = files(ROOT / "nmt_gru") | {"checkpoints" / f for f in files(ROOT / "checkpoints")}
-        require(wanted <= files(package), f"The wheel lacks {wanted - files(package)}.")
-        use(folder / "from-wheel")
-        print("The wheel translates and trains.")
+        require(not (lacking := wanted - files(site / "nmt_gru")), f"The wheel lacks {lacking}.")
+        require(not (site / "torch").exists(), "Translating should not install torch.")
+        use(home)
+        refusal = subprocess.run([home / "bin/nmt-gru", *train], cwd=home, capture_output=True)
+        require(b".[train]" in refusal.stderr, f"train should name its extra: {refusal.stderr!r}")
+        size = sum(path.stat().st_size for path in site.rglob("*") if path.is_file())
+        print(f"The wheel has {wheel.stat().st_size / 1e6:.0f} MB, and translates without torch.")
+        print(f"Installed, with its dependencies, it takes {size / 1e6:.0f} MB.")
         if (ROOT / ".git").exists():
-            install(f"git+{ROOT.as_uri()}", folder / "from-git")
-            use(folder / "from-git")
-            print("So does an install from git.")
+            site = install(f"git+{ROOT.as_uri()}", home := Path(name, "from-git"), "--no-deps")
+            # .pth files in a folder that is added this way are not read, so the checkout is unseen.
+            (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+            use(home)
+            run(home / "bin/nmt-gru", *train, "--preset=cho-tiny", cwd=home)
+            print("An install from git translates and trains.")
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ def test_the_lexicon_tells_names_from_words(store):
     assert lexicon.is_name("Lovelace") and not any(
         map(lexicon.is_name, ["Monday", "Door", "zebra"])
     )
-    assert lexicon.usual_case["monday"] == "Monday"
+    assert lexicon.usual_case("monday") == "Monday"
     respelt = survey((t for pair in named_pairs(str.upper) for t in pair), store.tokenizer)
     assert not respelt.is_name("Lovelace")
 

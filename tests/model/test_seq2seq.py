@@ -17,7 +17,9 @@ from tests.support import ARCHITECTURES, CELLS, random_network
 def log_probs(network, sources, targets):
     *inputs, labels = batch = make_batch(sources, targets)
     each = network.log_probs(network(*inputs)).gather(1, labels[:, None])[:, 0]
-    return torch.zeros(len(sources), dtype=each.dtype).index_add(0, batch.kept % len(sources), each)
+    return torch.zeros(len(sources), dtype=each.dtype).index_add(
+        0, batch.positions % len(sources), each
+    )
 
 
 def sentences(count, seed):

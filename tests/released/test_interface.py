@@ -13,7 +13,7 @@ from nmt_gru.config import KEYS, load_preset
 RUNNING = "--device --threads --encoding"
 COMMANDS = {
     "translate": "-m --model -i --input -o --output --beam --n-best --format --no-split --unwrap "
-    f"--glossary --exact {RUNNING}",
+    f"--glossary --glossary-encoding --exact {RUNNING}",
     "repl": f"-m --model --glossary {RUNNING}",
     "score": f"-m --model --data --split {RUNNING}",
     "evaluate": "-m --model --data --split --hyp --ref --src --tgt --beam --no-split --exact "

@@ -4,9 +4,10 @@ import torch
 from torch.nn import functional
 
 from nmt_gru.model import fast_loss as fused
+from nmt_gru.model import seq2seq as plain
 from nmt_gru.model.batch import make_batch
 from nmt_gru.model.fast import speed_up
-from nmt_gru.training import loss as plain
+from nmt_gru.training.learner import Objective
 from nmt_gru.training.sampling import draw_sample, sampling_chances
 from tests.support import ARCHITECTURES, random_network
 
@@ -56,7 +57,7 @@ def test_the_rows_that_round_a_bf16_product_up_add_nothing(architecture):
     results = []
     for enabled in (False, True):
         with torch.autocast("cpu", torch.bfloat16, enabled=enabled):
-            loss, _ = plain.Objective(speed_up(network), 0.1)(batch)
+            loss, _ = Objective(speed_up(network), 0.1)(batch)
         results.append([loss, *torch.autograd.grad(loss, list(network.parameters()))])
     for exact, rounded in zip(*results, strict=True):
         assert (exact - rounded).norm() < 0.15 * exact.norm()

@@ -17,14 +17,14 @@ TOKENS = [4, 5, 6]  # with EOS, four tokens
 SOURCES = [[4, 5, 6, 4], [6], [5, 5]]
 
 
-def search(network, caps, beam, penalty=1.0, placeholder=None, repeats=99):
+def search(network, caps, beam, penalty=1.0, placeholder=None, repeats=99, margin=np.inf):
     masks = np.full((IN_CHARACTER, 7), -np.inf, np.float32)
     masks[:, [token for token in TOKENS if token != placeholder]] = 0
     spelling = Spelling(masks, np.full(masks.shape, IN_TEXT))
     owed = [[placeholder] if placeholder in source else [] for source in SOURCES]
     constraints = Constraints(spelling, caps, owed, [repeats] * len(caps))
     constraints.rules[:] = IN_TEXT  # so that the empty hypothesis is one too
-    return beam_search(TorchBeams(network, SOURCES, masks), constraints, beam, penalty)
+    return beam_search(TorchBeams(network, SOURCES, masks), constraints, beam, penalty, margin)
 
 
 def sequences(cap):
@@ -112,3 +112,17 @@ def test_coverage_is_the_sum_of_the_forced_attention():
             alpha = network.decode(batch.previous, *network.encode(*batch[:2])).alpha
             expected = alpha[0].mean(0).sum(0).tolist()
             assert hypothesis.coverage[: len(expected)] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@torch.no_grad()
+def test_a_margin_drops_beams_and_keeps_true_scores(architecture):
+    network = random_network(architecture, vocab_size=7)
+    wide, narrow = (search(network, [6, 4, 5], 5, margin=margin) for margin in (50, 0.3))
+    assert [[h.tokens for h in f] for f in wide] == [
+        [h.tokens for h in f] for f in search(network, [6, 4, 5], 5)
+    ]
+    assert min(map(len, narrow)) > 0 and sum(map(len, narrow)) < sum(map(len, wide))
+    for source, found in zip(SOURCES, narrow, strict=True):
+        forced = log_probs(network, [source] * len(found), [h.tokens for h in found])
+        assert [h.log_prob for h in found] == pytest.approx(forced.tolist(), abs=1e-4)

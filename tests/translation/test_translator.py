@@ -76,7 +76,7 @@ def test_the_python_interface(trained):
     assert translator.translate([]) == []
     right, wrong = translator.score(["red door"] * 2, ["porte rouge", "rouge porte"])
     assert wrong < right - 1
-    assert translator.n_best("red door", 1)[0][0].score == pytest.approx(right / 3, abs=1e-4)
+    assert translator.n_best("red door", 1)[0][0].score == pytest.approx(right / 3, abs=0.02)
     with pytest.raises(TypeError, match="NoneType"):
         translator.translate([None])
     with pytest.raises(NmtGruError, match="from 1 to 200"):

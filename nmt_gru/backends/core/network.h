@@ -128,7 +128,15 @@ TARGET static void attend(const Model *m, const Sentence *sentence, const float 
     for (int at = 0; at < C; at += size) {
         for (int s = 0; s < length; s++) alpha[s] = scale * dot(q + at, keys + s * C + at, size);
         softmax(alpha, length);
-        for (int s = 0; s < length; s++) add_scaled(c + at, alpha[s], values + s * C + at, size);
+        int whole = size / PANEL * PANEL;
+        for (int i = at; i < at + whole; i += PANEL) { /* these sums stay in registers */
+            float sums[PANEL] = {0};
+            for (int s = 0; s < length; s++)
+                _Pragma("GCC unroll 4") for (int j = 0; j < PANEL; j++) sums[j] += alpha[s] * values[s * C + i + j];
+            memcpy(c + i, sums, sizeof sums);
+        }
+        for (int s = 0; whole < size && s < length; s++)
+            add_scaled(c + at + whole, alpha[s], values + s * C + at + whole, size - whole);
         if (mean) add_scaled(mean, 1.0f / m->heads, alpha, length);
     }
 }

@@ -83,4 +83,4 @@ class JoeyNMT:
         lines = [line for _, line in sorted(zip(order, done.out.splitlines(), strict=True))]
         out = [self.tokenizer.decode(map(int, re.findall(r"\d+", line))) for line in lines]
         seconds = float(re.findall(r"Generation took ([\d.]+)", done.log)[0])
-        return Timing(seconds, 0, out, done.peak_mb)
+        return Timing(seconds, out, done.peak_mb)

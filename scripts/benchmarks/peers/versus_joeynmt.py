@@ -52,7 +52,7 @@ def operations_per_token(run: Path, corpus: Corpus, ranks: int) -> float:
     parts = [part for update in feed for part in update.parts]
     distinct = {
         "encoder": statistics.mean(len(p.source.unique()) / int(p.lengths.sum()) for p in parts),
-        "decoder": statistics.mean(len(p.previous.unique()) / len(p.kept) for p in parts),
+        "decoder": statistics.mean(len(p.previous.unique()) / len(p.positions) for p in parts),
     }
     used = [len(u.sample.pieces) / len(corpus.tokenizer) if u.sample else 1 for u in feed]
     sources, targets = (tokens_per_pair(corpus, side) for side in (0, 1))
