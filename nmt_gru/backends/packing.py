@@ -24,7 +24,9 @@ class Packer:
         return array.ctypes.data
 
     def floats(self, matrix: np.ndarray) -> Floats:
-        matrix = np.require(matrix, np.float16 if matrix.dtype == np.float16 else np.float32, "CA")
+        matrix = np.require(
+            matrix, np.float16 if matrix.dtype == np.float16 else np.float32, ["C", "A"]
+        )
         return Floats(self.address(matrix), matrix.dtype == np.float16)
 
     def rows(self, matrix: np.ndarray, bias: np.ndarray | None) -> np.ndarray:
@@ -46,7 +48,7 @@ class Packer:
     def linear(self, matrix: np.ndarray, bias: np.ndarray | None = None) -> Linear:
         packed = self.panels(*matrix.shape)
         if self.exact:
-            floats = np.require(matrix, np.float32, "CA")
+            floats = np.require(matrix, np.float32, ["C", "A"])
             core().nmt_pack_exact(byref(packed), floats.ctypes.data, self.address(bias))
         else:
             rows = self.rows(matrix, bias)

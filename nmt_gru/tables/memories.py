@@ -76,7 +76,7 @@ def read_po(path: Path, reading: Reading) -> Iterator[Entry]:
 
     with open_bytes(path) as file:
         try:
-            lines = (line.removeprefix(b"\xef\xbb\xbf") for line in file)
+            lines = (line.removeprefix(b"\xef\xbb\xbf") for line in file.read().splitlines())
             catalog = read_po(lines, abort_invalid=True)
         except (PoFileError, ValueError, LookupError) as error:
             raise NmtGruError(f"Cannot read {path} as PO: {first_line(error)}") from None

@@ -8,10 +8,10 @@ import unicodedata
 
 from nmt_gru.text.placeholders import MASKS
 
-# Control characters that are not white space, the soft hyphen, the zero-width space, the word
+# Colour codes, control characters that are not white space, the soft hyphen, the zero-width space, the word
 # joiner, the byte-order mark, lone surrogates and masks. Scripts and emoji keep their joiners.
 INVISIBLE = re.compile(
-    f"[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff{MASKS}]"
+    f"\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff{MASKS}]"
 )
 _APOSTROPHE = re.compile(r"’(?=\w)(?<=\w’)")
 _SINGLE_QUOTES = re.compile("[‘’‚‛]")

@@ -150,11 +150,11 @@ def main(
         words = (word for word in WORD.findall(target) if len(word) > 3)
         return all(w.lower() in french or (w[0].isupper() and w in source) for w in words)
 
-    def europarl() -> Iterator[Pair]:
+    def europarl(count: int | None) -> Iterator[Pair]:
         pairs = open_source(str(corpora / "wmt14-europarl"), "en", "fr", ENCODING).pairs("train")
-        short = [pair for pair in pairs if 3 < pair[0].count(" ") < 45]
+        short = [pair for pair in pairs if not count or 3 < pair[0].count(" ") < 45]
         rng = random.Random(1)
-        for pair in normalized(most_ordinary(short, english, EUROPARL_PAIRS)):
+        for pair in normalized(most_ordinary(short, english, count) if count else short):
             yield everyday_english(*pair, rng)
 
     basic = read_pairs(corpora / "varied/train/dict-gatitos.tsv.xz")
@@ -185,7 +185,8 @@ def main(
         "dictionary": as_labels(senses),
         "taught": read_pairs(corpora / "taught/t5-base.tsv.xz"),
         "distilled": from_teachers(),
-        "europarl": europarl(),
+        "europarl": europarl(EUROPARL_PAIRS),
+        "parliament": europarl(None),
     }
     out.mkdir(parents=True, exist_ok=True)
     for name in only or sources:

@@ -56,3 +56,7 @@ def test_a_large_alphabet_gets_room_or_a_clear_error():
     with pytest.raises(NmtGruError, match="at least 1185"):
         train_tokenizer(texts, 500)
     assert len(train_tokenizer(texts, 500, may_grow=True)) > 1169
+
+
+def test_a_colour_code_leaves_nothing_in_normalised_text():
+    assert normalize("\x1b[1;32mThe door\x1b[0m.") == "The door."

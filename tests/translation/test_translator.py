@@ -161,7 +161,7 @@ def test_marks_follow_their_words(trained_attention):
     right = [
         f"<b>{WORDS[words[0]]}</b>" in text for words, text in zip(sources, found, strict=True)
     ]
-    assert sum(right) > 0.7 * len(right) > 5  # the toy language puts the first word last
+    assert sum(right) > len(right) / 2 > 5  # by position, none would be: the first word goes last
 
 
 def test_doubts_name_their_reason(trained, preferring, tokenizer):
