@@ -3,55 +3,103 @@
 #
 #   scripts/recipe_en_fr.sh CORPORA FOLDER en-fr|en-fr-cho [FIRST_STAGE [LAST_STAGE]]
 #
-# CORPORA holds wmt14-europarl/, tatoeba/ and newstest/, as data/README.md describes. Each stage
-# goes on from FOLDER/MODEL, and ends by replacing it. To go on from a shipped model, copy it there.
-# Run the same command again after any interruption. NPROC=2 is fastest on two cores, and the last
-# stage of each model is sized for a GPU.
+# data/README.md says what CORPORA holds. Each stage goes on from FOLDER/MODEL, and ends by replacing
+# it. To go on from a shipped model, copy it there and name the next stage. Run the same command
+# again after any interruption. A GPU is used if there is one; on two cores, set NPROC=2.
+# WORDS is a list of French words, by default that of Debian's wfrench. The teachers need the extra
+# `distill`; TEACH=0 does without them, at little cost.
 set -euo pipefail
 usage="usage: $0 CORPORA FOLDER en-fr|en-fr-cho [FIRST_STAGE [LAST_STAGE]]"
 corpora=${1:?$usage} folder=${2:?$usage} name=${3:?$usage} first=${4:-1} last=${5:-99}
-scripts=$(dirname "$0") model=$folder/$name
+scripts=$(dirname "$0") model=$folder/$name text=$folder/text
 
-# A stage is its steps, tokens in a batch, learning rate, the share of it in which that falls, and
-# any further settings.
+# A mix is its vocabulary's size, and how often an epoch shows each group of en_fr/mix.py.
+mix_parliament="8000 parliament=1 tatoeba=3"
+mix_broad="16000 everyday=3 modern=1.6 technical=0.6 novels=0.25 tatoeba=1 dictionary=0.8 taught=2.2
+    distilled=1.8 europarl=0.6"
+mix_best="16000 labels=4 everyday=4 modern=1.5 technical=0.3 novels=0.08 tatoeba=1 dictionary=0.7
+    taught=2 distilled=1.3 europarl=0.45"
+
+# A stage is its mix, its steps, the tokens in a batch, its learning rate, the share of it in which
+# that falls, and any further settings.
 large="train.softmax_samples=0 train.device_tokens=64000 train.warmup_steps=50 train.dropout=0.03"
+wide="train.softmax_samples=2000 train.variation=0.7 train.warmup_steps=40"
 case $name in
     en-fr)
         shape="model.embedding_size=384 model.encoder_size=192
             model.decoder_size=384 model.context_size=384 model.maxout_size=384 model.heads=6"
         preset=attention-small
-        stages=("1555 3000 0.0017 0" "4800 4000 0.0017 0" "3042 4000 0.0014 0" "6400 4000 0.001 1"
-            "1277 24000 0.0012 0.8 $large")
+        stages=(
+            "parliament 1555 3000 0.0017 0" "parliament 4800 4000 0.0017 0"
+            "parliament 3042 4000 0.0014 0" "parliament 6400 4000 0.001 1"
+            "parliament 1277 24000 0.0012 0.8 $large"
+            "broad 295 2000 0.0007 0.6 $wide train.dropout=0"
+            "broad 1366 3000 0.0011 0 $wide train.dropout=0.03"
+            "broad 1931 5000 0.0009 0 $wide train.dropout=0.04"
+            "best 2122 5000 0.0008 1 $wide train.dropout=0.05"
+        )
         ;;
     en-fr-cho)
         shape="model.encoder_size=384 model.decoder_size=512 model.context_size=768
             model.clause_tokens=16"
         preset=cho-small
-        stages=("2053 4000 0.001 0" "3838 4000 0.001 0" "3862 4000 0.00064 0"
-            "2102 24000 0.0012 0.8 $large")
+        stages=(
+            "parliament 2053 4000 0.001 0" "parliament 3838 4000 0.001 0"
+            "parliament 3862 4000 0.00064 0" "parliament 2102 24000 0.0012 0.8 $large"
+        )
         ;;
     *) echo "$usage" >&2 && exit 2 ;;
 esac
 
-if [[ ! -f $folder/corpus/corpus.json ]]; then
-    mkdir -p "$folder"
-    python "$scripts/restyle_europarl.py" "$corpora/wmt14-europarl" "$folder/europarl"
-    vocabulary=() && [[ -d $model ]] && vocabulary=(--tokenizer "$model")
-    nmt-gru prepare --data "$folder/europarl" --data "$corpora/tatoeba/train.en-fr.tsv.gz" \
-        --weight 1 --weight 3 --valid "$corpora/newstest/newstest2013" \
-        --valid "$corpora/tatoeba/val.en-fr.tsv" --src en --tgt fr --out "$folder/corpus" \
-        "${vocabulary[@]}"
-fi
+# teach TEACHER LINES CONDITION: pairs from the first lines of untaught English that meet an awk test.
+teach() {
+    xzcat "$corpora/monolingual/untaught.tsv.xz" |
+        awk -F'\t' -v most="$2" "NR > 1 && ($3) && ++taken <= most { print \$1 }" > "$text/$1.txt"
+    nmt-gru distill --teacher "google-t5/$1" -i "$text/$1.txt" --src en --tgt fr -o "$text/$1.jsonl"
+    taught+=(--distilled "$text/$1.jsonl")
+}
+
+# prepare MIX: write the groups that are still missing, and make them a corpus in FOLDER/MIX.
+prepare() {
+    local mix=mix_$1 size groups data=() missing=() taught=() vocabulary
+    read -r -d '' size groups <<< "${!mix}" || true
+    mkdir -p "$text"
+    for group in $groups; do
+        [[ $group == distilled=* && ${TEACH:-1} == 0 ]] && continue
+        data+=(--data "$text/${group%=*}" --weight "${group#*=}")
+        [[ -f $text/${group%=*}.fr ]] || missing+=(--only "${group%=*}")
+    done
+    if [[ ${missing[*]:-} == *distilled* ]]; then
+        local news='$2 == "wikipedia-current-events" || $2 == "wikinews"'
+        teach t5-small 36864 "$news"
+        teach t5-base 2560 "!($news) && \$2 !~ /plos|common-voice/ && split(\$1, words, \" \") <= 25"
+    fi
+    if [[ ${missing[*]:-} ]]; then
+        python "$scripts/en_fr/mix.py" "$corpora" "$text" "${missing[@]}" ${taught[@]+"${taught[@]}"} \
+            --word-list "${WORDS:-/usr/share/dict/french}"
+    fi
+    vocabulary=(--vocab-size "$size")
+    if [[ -d $model && $(nmt-gru info -m "$model" --json) == *"\"vocab_size\": $size,"* ]]; then
+        vocabulary=(--tokenizer "$model")
+    fi
+    nmt-gru prepare "${data[@]}" --valid "$corpora/varied/valid" "${vocabulary[@]}" \
+        --valid "$corpora/newstest/newstest2013" --src en --tgt fr --out "$folder/$1"
+}
 
 for ((stage = first; stage <= last && stage <= ${#stages[@]}; stage++)); do
-    read -r steps batch rate decay further <<< "${stages[stage - 1]}"
+    read -r mix steps batch rate decay further <<< "${stages[stage - 1]}"
+    [[ -f $folder/$mix/corpus.json ]] || prepare "$mix"
     options=(--init-from "$model") && ((stage == 1)) && options=()
+    if ((stage > 1)) && [[ ! -d $model-$stage ]] &&
+        ! cmp -s "$model/tokenizer.model" "$folder/$mix/tokenizer.model"; then
+        python "$scripts/tools/change_vocabulary.py" "$model" "$folder/$mix" "$model"
+    fi
     for setting in $shape train.batch_tokens="$batch" train.learning_rate="$rate" \
         train.decay="$decay" train.weight_decay=0.1 train.softmax_samples=1500 \
         train.valid_every=1000000 $further; do
         options+=(--set "$setting")
     done
-    nmt-gru train --data "$folder/corpus" --src en --tgt fr --preset $preset \
-        --nproc "${NPROC:-1}" --steps "$steps" "${options[@]}" --out "$model-$stage"
-    python "$scripts/ship_model.py" "$model-$stage/last" "$model"
+    nmt-gru train --data "$folder/$mix" --src en --tgt fr --preset $preset \
+        --nproc "${NPROC:-1}" --steps "$steps" ${options[@]+"${options[@]}"} --out "$model-$stage"
+    python "$scripts/tools/ship_model.py" "$model-$stage/last" "$model"
 done

@@ -137,3 +137,18 @@ def test_a_model_keeps_what_it_knew_under_a_new_vocabulary(trained, corpus, tmp_
     old, new = Translator.load(trained), Translator.load(tmp_path / "new")
     assert new.pieces("window") == ["▁window"] != old.pieces("window")
     assert new.translate("red door") == "porte rouge"
+
+
+@needs_bash
+def test_the_recipe_goes_on_from_a_shipped_model_with_its_vocabulary(tmp_path):
+    env = stand_ins(tmp_path, nmt_gru="echo '{\"vocab_size\": 16000,'", python="", xzcat="")
+    (tmp_path / "out" / "en-fr").mkdir(parents=True)
+    recipe = ["bash", ROOT / "scripts" / "recipe_en_fr.sh"]
+    run("corpora", tmp_path / "out", "en-fr", 9, 9, command=recipe, env=env).succeeded()
+    lines = Path(env["LOG"]).read_text().splitlines()
+    (prepare,), (train,) = (
+        [x for x in lines if f"nmt-gru {c} " in x] for c in ("prepare", "train")
+    )
+    assert f"--tokenizer {tmp_path}/out/en-fr " in prepare and "/labels --weight 4" in prepare
+    assert f"--init-from {tmp_path}/out/en-fr " in train and f"--data {tmp_path}/out/best " in train
+    assert sum("nmt-gru distill" in line for line in lines) == 2 and "ship_model" in lines[-1]

@@ -8,8 +8,8 @@ import unicodedata
 
 from nmt_gru.text.placeholders import MASKS
 
-# Colour codes, control characters that are not white space, the soft hyphen, the zero-width space, the word
-# joiner, the byte-order mark, lone surrogates and masks. Scripts and emoji keep their joiners.
+# Colour codes, control characters that are not white space, the soft hyphen, the zero-width space,
+# the word joiner, the byte-order mark, lone surrogates and masks. Scripts keep their joiners.
 INVISIBLE = re.compile(
     f"\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff{MASKS}]"
 )

@@ -9,7 +9,9 @@ from nmt_gru.text.lexicon import WORD, Lexicon
 from nmt_gru.text.tokenizer import Tokenizer
 from nmt_gru.translation.search import Hypothesis
 
-LOW_SCORE = -0.6
+LOW_SCORE = -0.42
+# Above this score, a line with one odd word is on average as good as any other.
+SURE_SCORE = -0.35
 LEAST_COVERAGE = 0.35  # of one target token's attention, for each token of a source word
 SMALL_WORDS = 100  # the commonest words often have no counterpart
 SHOWN_WORDS = 4
@@ -29,9 +31,10 @@ class Doubter:
             doubts.append("cut short")
         if hypothesis.score < LOW_SCORE:
             doubts.append("low score")
-        if words := self.uncovered(source, hypothesis.coverage):
+        unsure = hypothesis.score < SURE_SCORE
+        if len(words := self.uncovered(source, hypothesis.coverage)) > (0 if unsure else 1):
             doubts.append("perhaps left out: " + ", ".join(words[:SHOWN_WORDS]))
-        if words := self.invented(sentence.text, text):
+        if len(words := self.invented(sentence.text, text)) > (0 if unsure else 1):
             doubts.append("perhaps no word: " + ", ".join(words[:SHOWN_WORDS]))
         return tuple(doubts)
 

@@ -169,7 +169,7 @@ def test_doubts_name_their_reason(trained, preferring, tokenizer):
     assert sure.doubts == ()
     (lost,) = preferring().n_best("red door", 1)[0]
     assert "low score" in lost.doubts
-    (babble,) = preferring({BYTES[ord("q")]: 50}).n_best("red door", 1)[0]
+    (babble,) = preferring({BYTES[ord("q")]: 5}).n_best("red door", 1)[0]
     assert any(doubt.startswith("perhaps no word: q") for doubt in babble.doubts)
 
 
