@@ -11,6 +11,7 @@ import pytest
 
 from nmt_gru import NmtGruError, Translator
 from nmt_gru.files import locked
+from nmt_gru.signals import handling
 from nmt_gru.training import feed
 from nmt_gru.training.loop import Trainer
 from tests.support import (
@@ -185,7 +186,8 @@ def test_a_run_that_has_only_its_best_model_left_is_not_started_again(corpus, st
 
 
 def test_a_hangup_saves(corpus, tmp_path):
-    assert "saved at step 3" in train(corpus, tmp_path, stop_at=3, by=signal.SIGHUP).err
+    with handling([signal.SIGHUP], print):  # the tests themselves may run under nohup
+        assert "saved at step 3" in train(corpus, tmp_path, stop_at=3, by=signal.SIGHUP).err
 
 
 def test_a_resume_with_the_wrong_data_does_not_spoil_the_right_one(corpus, stopped, unbroken):
