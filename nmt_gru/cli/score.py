@@ -1,6 +1,5 @@
 """`nmt-gru score`."""
 
-from itertools import islice
 from typing import Annotated
 
 from typer import Option
@@ -19,10 +18,11 @@ def score(
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Print the natural log of p(target | source), one line for each pair."""
+    from nmt_gru.cores import in_chunks
     from nmt_gru.corpus.sources import open_source
 
     translator = options.load_translator(model, device, threads)
     pairs = open_source(data, translator.src, translator.tgt, encoding).pairs(split)
-    while chunk := list(islice(pairs, PAIRS_AT_ONCE)):
+    for chunk in in_chunks(pairs, PAIRS_AT_ONCE):
         for log_prob in translator.score(*zip(*chunk, strict=True)):
             print(f"{log_prob:.4f}")

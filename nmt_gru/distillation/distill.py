@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from nmt_gru.config import DataConfig
+from nmt_gru.cores import in_chunks
 from nmt_gru.corpus.clean import describe_dropped, fault, fingerprint
 from nmt_gru.distillation.output import SUFFIXES, PairTable
 from nmt_gru.distillation.teachers import Teacher, load_teacher
@@ -77,7 +78,7 @@ class Distillation:
             log.info("Resuming after %s sentences.", f"{note.sentences:,}")
         table.finish_chunk()
         with Progress("Teaching", total) as bar:
-            while chunk := list(islice(sentences, CHUNK)):
+            for chunk in in_chunks(sentences, CHUNK):
                 dropped = Counter(note.dropped)
                 pairs = list(self._pairs(chunk, teacher, dropped))
                 checksum.update("".join(f"{sentence}\n" for sentence in chunk).encode())

@@ -60,12 +60,16 @@ def english_name(code: str) -> str:
     return _names("en").get(base_language(code), code)
 
 
+def _without_fillers(label: str) -> str:
+    return _FILLERS.sub("", _fold(label)).strip("-:()[] ")
+
+
 def fit(code: str, label: str) -> int:
     """How well a label stands for a language: 0 for not at all, and more the closer it is."""
     folded, wanted = _fold(label), _parse(code)
     if folded == code:
         return 6
-    bare = _FILLERS.sub("", folded).strip("-:()[] ")
+    bare = _without_fillers(label)
     plain = 0 if bare != folded else 1
     if _CODE.fullmatch(bare) and (found := _parse(bare)).base == wanted.base:
         if found.variants == wanted.variants:
@@ -89,7 +93,7 @@ def _names_region(language: Language, note: str) -> bool:
 
 def speakers(code: str, label: str) -> set[str]:
     """The languages in which the label is the name of this one. Its own is there as "own" too."""
-    name = _FILLERS.sub("", _fold(label)).strip("-:()[] ").partition("(")[0].strip()
+    name = _without_fillers(label).partition("(")[0].strip()
     base = base_language(code)
     found = {s for s in (*_SPEAKERS, base) if name and _fold(_names(s).get(base, "")) == name}
     return found | {"own"} if base in found else found
@@ -104,7 +108,7 @@ def find_language(code: str, labels: Sequence[str]) -> int | None:
 
 def is_language(label: str) -> bool:
     """Whether `label` is a code or the English name of any language that has a two-letter code."""
-    bare = _FILLERS.sub("", _fold(label)).strip("-:()[] ").partition("(")[0].strip()
+    bare = _without_fillers(label).partition("(")[0].strip()
     names = {code: _fold(name) for code, name in _names("en").items() if len(code) == 2}
     return bool(_CODE.fullmatch(bare) and base_language(bare) in names) or bare in names.values()
 
