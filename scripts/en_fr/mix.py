@@ -13,7 +13,7 @@ from typing import Annotated
 
 import numpy as np
 import typer
-from style import everyday_english, needless_tu, restyle
+from style import everyday_english, needless_tu, restyle, restyle_into_english
 
 from nmt_gru.corpus.sources import open_source
 from nmt_gru.document.casing import in_title_case, ordinary_case
@@ -97,6 +97,18 @@ def usual_senses(
             yield word[3:], best
 
 
+def commonest_english(pairs: Iterable[Pair], english: Counter[str]) -> Iterator[Pair]:
+    """For each French entry, the commonest of the English ones that give it."""
+    choices = defaultdict(list)
+    for source, target in pairs:
+        choices[target].append(source)
+    for target, sources in choices.items():
+        rarest = [
+            min(map(english.__getitem__, WORD.findall(s.lower())), default=0) for s in sources
+        ]
+        yield sources[rarest.index(max(rarest))], target
+
+
 def as_labels(pairs: Iterable[Pair]) -> Iterator[Pair]:
     """Each entry as it is and with a capital, which makes other pieces."""
     for english, french in pairs:
@@ -127,6 +139,7 @@ def main(
         list[Path] | None, typer.Option(help="More pairs from a teacher, by `nmt-gru distill`.")
     ] = None,
     only: Annotated[list[str] | None, typer.Option(help="Write just this group.")] = None,
+    into_english: Annotated[bool, typer.Option(help="For fr-en, with French sources.")] = False,
 ) -> None:
     """Write OUT/GROUP.en and OUT/GROUP.fr for each group."""
     files = sorted((corpora / "varied/train").glob("*.tsv.xz"))
@@ -141,7 +154,7 @@ def main(
     untaught = read_lines(corpora / "monolingual/untaught.tsv.xz")
     english = count_words(line.partition("\t")[0] for line in untaught)
     english.update(count_words(source for source, _ in groups["everyday"] + groups["modern"]))
-    lexicon = Lexicon([word for word, _ in english.most_common()], "", True, *np.zeros((2, 1)))
+    lexicon = Lexicon([word for word, _ in english.most_common()], "", True, np.zeros(1))
     entries = read_pairs(corpora / "varied/train/dict-wiktionary.tsv.xz")
     verbs = {word[3:] for word, _ in entries if word.startswith("to ")} - {"like", "well", "last"}
 
@@ -155,7 +168,7 @@ def main(
         short = [pair for pair in pairs if not count or 3 < pair[0].count(" ") < 45]
         rng = random.Random(1)
         for pair in normalized(most_ordinary(short, english, count) if count else short):
-            yield everyday_english(*pair, rng)
+            yield everyday_english(*pair, rng, american=0 if into_english else 0.5)
 
     basic = read_pairs(corpora / "varied/train/dict-gatitos.tsv.xz")
     senses = list(usual_senses(entries + basic, human, english, french))
@@ -177,12 +190,12 @@ def main(
     def from_teachers() -> Iterator[Pair]:
         for path in distilled or ():
             pairs = normalized(open_source(str(path), "en", "fr", ENCODING).pairs("train"))
-            yield from (pair for pair in pairs if in_real_words(*pair))
+            yield from (pair for pair in pairs if into_english or in_real_words(*pair))
 
     sources: dict[str, Iterable[Pair]] = {
         **groups,
-        "labels": labels(),
-        "dictionary": as_labels(senses),
+        "labels": commonest_english(labels(), english) if into_english else labels(),
+        "dictionary": as_labels(commonest_english(senses, english) if into_english else senses),
         "taught": read_pairs(corpora / "taught/t5-base.tsv.xz"),
         "distilled": from_teachers(),
         "europarl": europarl(EUROPARL_PAIRS),
@@ -195,10 +208,12 @@ def main(
             total += 1
             if source[-1] != "." and in_title_case(source, lexicon):  # as `translate` reads it
                 source = _keeping_names(source, ordinary_case(source, lexicon), target)
-            source, target = restyle(source, target)
+            if into_english and min(len(source), len(target)) < 2:
+                continue
+            source, target = (restyle_into_english if into_english else restyle)(source, target)
             ratios = (0, 9) if name in ("labels", "dictionary") else RATIOS[name]
-            if is_literal(source, target, ratios) and not needless_tu(
-                source, target, verbs, french
+            if is_literal(source, target, ratios) and (
+                into_english or not needless_tu(source, target, verbs, french)
             ):
                 kept.append((source, target))
         for side, language in enumerate(("en", "fr")):

@@ -35,6 +35,8 @@ FRENCH = rules(
     (r"\b(c|ch)(urs?)\b", r"\1œ\2"),
     (r"\b(v|b|n|)(?:oe)?((?<=v)ux?|(?<![vn])ufs?|(?<=n)uds?)\b(?<!\bvu)", r"\1œ\2"),
     (r"\boeil", "œil"),
+)
+TYPOGRAPHY = rules(
     (r"^A (?!et |est |ou )(?=[a-zéè])", "À "),
     (r"\bE(?=tat|glise|cri|cout|vit|tudi|lect|quip|tap|dit|chec|cole|nergie|conom|gypt|tant)", "É"),
     (r"\bE(?=tes\b|tre\b)", "Ê"),
@@ -54,7 +56,6 @@ AMERICAN = rules(
     (r"(?i)\b(program)me(s?)\b", r"\1\2"),
     (r"(?i)\b(travel|cancel|label|model|fuel)l(?=ed|ing|er)", r"\1"),
     (r"\bwhilst\b", "while"),
-    (r"(?<=\d) ?%|(?<= )per cent\b", " percent"),
     (r"\b(Mrs?|Ms|Dr) ", r"\1. "),
     (rf"\b(\d\d?) ({MONTH}) (\d{{4}})", r"\2 \1, \3"),
     (rf"\b(\d\d?) ({MONTH})\b", r"\2 \1"),
@@ -62,6 +63,7 @@ AMERICAN = rules(
     (r"(?<![^ (])'(\w.*?)'(?!\w)", r'"\1"'),
     (r"\bUSD (?=\d)", "$"),
 )
+PERCENT = rules((r"(?<=\d) ?%|(?<= )per cent\b", " percent"))
 # Europarl counts in euros, and spells them out. Each currency: its sign, and the French to match.
 CURRENCIES = [
     ("€", rules()),
@@ -77,11 +79,13 @@ def apply(changes: Rules, text: str) -> str:
     return " ".join(text.split())
 
 
-def everyday_english(english: str, french: str, rng: random.Random) -> tuple[str, str]:
-    """For Europarl: half of the pairs get American spelling, dates and currency signs."""
+def everyday_english(
+    english: str, french: str, rng: random.Random, american: float
+) -> tuple[str, str]:
+    """For Europarl: currency signs, and for a share of the pairs American spelling and dates."""
     english, french = apply(NOTES, english), apply(NOTES, french)
-    if rng.random() < 0.5:
-        english = apply(AMERICAN, english)
+    if rng.random() < american:
+        english = apply(AMERICAN + PERCENT, english)
     if 0 < len(SUM.findall(english)) == french.count("euros") and rng.random() < 0.8:
         sign, changes = rng.choices(CURRENCIES, weights=(2, 4, 1))[0]
         english, french = SUM.sub(sign, english), apply(changes, french)
@@ -93,7 +97,7 @@ STOP = re.compile(r" ?[.!?;:,]*$")
 
 def restyle(english: str, french: str) -> tuple[str, str]:
     """French typography, and the first capital and the last stop that the English has."""
-    english, french = apply(ENGLISH, english), apply(FRENCH, french)
+    english, french = apply(ENGLISH, english), apply(FRENCH + TYPOGRAPHY, french)
     stop = english[len(english.rstrip(".!?;:,")) :]
     if french[-1] not in "»)" and english[-1] not in "\"')" and not french.endswith("etc."):
         french = STOP.sub("", french) + (" " if stop[:1] in tuple("!?;:") else "") + stop
@@ -102,6 +106,15 @@ def restyle(english: str, french: str) -> tuple[str, str]:
     elif english[0].islower() and french[1:2].islower() and french.split()[0] not in english:
         french = french[0].lower() + french[1:]
     return english, french
+
+
+def restyle_into_english(english: str, french: str) -> tuple[str, str]:
+    """American spelling and one style of date. The French, as the source, stays varied."""
+    _, restyled = restyle(english, french)
+    # Half of it, chosen by its length, has the typography that its author gave it.
+    same_ends = (restyled[0], restyled[-1]) == (french[0], french[-1])
+    french = apply(FRENCH, french) if same_ends and len(french) % 2 else restyled
+    return apply(ENGLISH + AMERICAN, english), french
 
 
 FAMILIAR_ENGLISH = re.compile(
