@@ -9,9 +9,8 @@ from nmt_gru.text.tokenizer import Tokens
 
 
 class Step(NamedTuple):
-    watched: np.ndarray  # [B, K, W]: the log-probabilities of the tokens that were asked about
-    log_probs: np.ndarray  # [B, K, k]: those of the best tokens that each beam's rule allows
-    tokens: np.ndarray  # [B, K, k]: which tokens those are
+    log_probs: np.ndarray  # [B, K, W + k]
+    tokens: np.ndarray  # [B, K, W + k]: the W watched, then the k best that each beam's rule allows
     attention: np.ndarray  # [B, K, S], the mean of the heads; S is 0 if there is no attention
 
 
@@ -25,7 +24,10 @@ class Beams(Protocol):
         """
 
     def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
-        """Keep the rows `sentences` [B']. New beam j of row i copies old beam `parents[i, j]`."""
+        """Keep the rows `sentences` [B']. New beam j of row i copies old beam `parents[i, j]`.
+
+        A parent of -1 leaves a beam empty, and what `step` gives for it means nothing.
+        """
 
 
 class Backend(Protocol):

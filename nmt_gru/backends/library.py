@@ -35,22 +35,22 @@ class Layer(Structure):
 class Network(Structure):
     _fields_ = _fields(
         ("kernel vocabulary embedding_size encoder_size decoder_size context_size", c_int32),
-        ("maxout_size encoder_layers decoder_layers heads", c_int32),
+        ("maxout_size encoder_layers decoder_layers heads reserved", c_int32),
         ("embedding_scale", c_float),
         ("source_table target_table", Floats),
         ("forwards backwards layers", POINTER(Layer)),
         ("V V_prime query key value O O_c G_r", Linear),
         ("output_norm", Norm),
-        ("common", Linear),
-        ("common_ids G_l", c_void_p),
+        ("exact_G_l", Linear),
+        ("G_l signs", c_void_p),
     )
 
 
 class StepCall(Structure):
     _fields_ = _fields(
         ("tokens rules masks watched", c_void_p),
-        ("watched_count is_forced k", c_int32),
-        ("of_watched log_probs best attention", c_void_p),
+        ("watched_count k", c_int32),
+        ("log_probs best attention", c_void_p),
     )
 
 
@@ -60,10 +60,12 @@ _SIGNATURES = {
     "rows_bytes": "nii",
     "panels_bytes": "niii",
     "quantize": "iippiip",
-    "pack": "-ppp",
+    "signs_bytes": "nii",
+    "signs": "iipiip",
+    "pack": "-pp",
     "pack_exact": "-ppp",
     "multiply": "iippip",
-    "start": "ppipppp",
+    "start": "ppipp",
     "step": "ipp",
     "reorder": "ipiipp",
     "free": "-p",

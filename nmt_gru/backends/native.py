@@ -10,7 +10,6 @@ import numpy as np
 from nmt_gru.backends.interface import Step
 from nmt_gru.backends.library import StepCall, core
 from nmt_gru.backends.packing import PackedNetwork
-from nmt_gru.backends.shortlist import Shortlist
 from nmt_gru.folder import Model
 from nmt_gru.text.tokenizer import BOS, EOS, Tokens
 
@@ -22,15 +21,15 @@ class NativeBackend:
     batch_beams = 160
 
     def __init__(self, model: Model, workers: int) -> None:
-        self.model, self.workers, self.shortlist = model, workers, Shortlist(model.lexicon)
-        self.rounded = PackedNetwork(model, self.shortlist.common)
+        self.model, self.workers = model, workers
+        self.rounded = PackedNetwork(model, exact=False)
 
     @cached_property
     def exact(self) -> PackedNetwork:
-        return PackedNetwork(self.model, None)
+        return PackedNetwork(self.model, exact=True)
 
     def start(self, sources: Sequence[Tokens], masks: np.ndarray) -> "NativeBeams":
-        return NativeBeams(self.rounded, sources, list(map(self.shortlist.own, sources)), masks)
+        return NativeBeams(self.rounded, sources, masks)
 
     def score(self, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> list[float]:
         totals = np.zeros(len(sources))
@@ -54,7 +53,7 @@ def _forced(
     """Teacher forcing. For each step: the pairs that are that long, the log-probabilities of their
     next tokens if the network is exact, and their attention."""
     pairs = np.argsort([-len(source) for source in sources], kind="stable")
-    beams = NativeBeams(packed, [sources[p] for p in pairs], [np.zeros(0)] * len(pairs))
+    beams = NativeBeams(packed, [sources[p] for p in pairs])
     for t in range(max(map(len, targets))):
         kept = np.flatnonzero([len(targets[pair]) > t for pair in pairs])
         beams.reorder(kept, np.zeros((len(kept), 1), int))
@@ -69,21 +68,16 @@ class NativeBeams:
     batch = None
 
     def __init__(
-        self,
-        packed: PackedNetwork,
-        sources: Sequence[Tokens],
-        own: Sequence[np.ndarray],
-        masks: np.ndarray | None = None,
+        self, packed: PackedNetwork, sources: Sequence[Tokens], masks: np.ndarray | None = None
     ) -> None:
-        lengths, counts = _int32([len(s) + 1 for s in sources]), _int32(list(map(len, own)))
-        assert (np.diff(lengths) <= 0).all()
+        lengths = [len(source) + 1 for source in sources]
+        assert lengths == sorted(lengths, reverse=True)
         self.packed, self.masks, self.core = packed, masks, core()
         self.calls: dict[tuple[int, ...], tuple[Any, tuple[np.ndarray, ...], Step]] = {}
-        self.width = int(lengths[0]) if packed.network.heads else 0  # of the attention
-        self.tokens = _int32([token for source in sources for token in (*source, EOS)])
-        self.own = _int32(np.concatenate(own))
-        addresses = map(_address, (self.tokens, lengths, self.own, counts))
-        self.batch = _checked(self.core.nmt_start(byref(packed.network), len(sources), *addresses))
+        self.width = lengths[0] if packed.network.heads else 0  # of the attention
+        tokens = [token for source in sources for token in (*source, EOS)]
+        arrays = _int32(tokens).tobytes(), _int32(lengths).tobytes()
+        self.batch = _checked(self.core.nmt_start(byref(packed.network), len(sources), *arrays))
 
     def __del__(self) -> None:
         if self.batch:
@@ -93,14 +87,13 @@ class NativeBeams:
         """The next step overwrites the result: making arrays would take a fifth of a small step."""
         if (shape := tokens.shape) not in self.calls:
             inputs = np.empty(shape, np.int32), np.empty(shape, np.int32), _int32(watched)
-            kinds = (len(watched), "f4"), (k, "f4"), (k, "i4"), (self.width, "f4")
-            result = Step(*(np.empty((*shape, size), kind) for size, kind in kinds))
+            kinds = (len(watched) + k, "f4"), (len(watched) + k, "i4"), (self.width, "f4")
+            result = Step(*(np.zeros((*shape, size), kind) for size, kind in kinds))
             addresses = map(_address, (*inputs[:2], self.masks, inputs[2]))
-            call = byref(StepCall(*addresses, len(watched), False, k, *map(_address, result)))
+            call = byref(StepCall(*addresses, len(watched), k, *map(_address, result)))
             self.calls[shape] = call, inputs, result
         call, arrays, result = self.calls[shape]
         arrays[0][:], arrays[1][:] = tokens, rules
-        result.attention.fill(0)
         _checked(self.core.nmt_step(self.batch, call))
         return result
 
@@ -108,10 +101,8 @@ class NativeBeams:
         tokens, watched = _int32(previous), _int32(labels)
         log_probs = np.zeros(len(tokens), np.float32)
         attention = np.zeros((len(tokens), self.width), np.float32)
-        call = StepCall(
-            _address(tokens), watched=_address(watched), watched_count=1, is_forced=True
-        )
-        call.of_watched = _address(log_probs if self.packed.exact else None)
+        call = StepCall(_address(tokens), watched=_address(watched), watched_count=1)
+        call.log_probs = _address(log_probs if self.packed.exact else None)
         call.attention = _address(attention)
         _checked(self.core.nmt_step(self.batch, byref(call)))
         return log_probs, attention

@@ -8,6 +8,7 @@ import numpy as np
 from nmt_gru.backends.library import Floats, Layer, Linear, Network, Norm, chosen_kernel, core
 from nmt_gru.errors import NmtGruError
 from nmt_gru.folder import Model
+from nmt_gru.text.tokenizer import PLACEHOLDERS
 
 
 class Packer:
@@ -40,28 +41,28 @@ class Packer:
             raise NmtGruError("The model has weights that are not finite: its training diverged.")
         return rows
 
-    def panels(self, outputs: int, inputs: int) -> Linear:
-        memory = np.zeros(core().nmt_panels_bytes(outputs, inputs, self.exact) + 64, np.uint8)
-        aligned = memory[-memory.ctypes.data % 64 :]  # so that no load straddles two cache lines
-        return Linear(self.address(aligned), outputs, inputs, self.exact)
+    def zeros(self, size: int) -> int | None:
+        """Aligned, so that no load straddles two cache lines."""
+        memory = np.zeros(size + 64, np.uint8)
+        return self.address(memory[-memory.ctypes.data % 64 :])
 
     def linear(self, matrix: np.ndarray, bias: np.ndarray | None = None) -> Linear:
-        packed = self.panels(*matrix.shape)
+        panels = self.zeros(core().nmt_panels_bytes(*matrix.shape, self.exact))
+        packed = Linear(panels, *matrix.shape, self.exact)
         if self.exact:
             floats = np.require(matrix, np.float32, ["C", "A"])
             core().nmt_pack_exact(byref(packed), floats.ctypes.data, self.address(bias))
         else:
             rows = self.rows(matrix, bias)
-            core().nmt_pack(byref(packed), rows.ctypes.data, None)
+            core().nmt_pack(byref(packed), rows.ctypes.data)
         return packed
 
 
 class PackedNetwork(Packer):
-    """In int8, with the tokens `common` ready for every sentence. Without those, it is exact: in
-    fp32, over the whole vocabulary."""
+    """In int8 with a shortlist, or else `exact`: in fp32, over the whole vocabulary."""
 
-    def __init__(self, model: Model, common: np.ndarray | None) -> None:
-        super().__init__(exact=common is None)
+    def __init__(self, model: Model, exact: bool) -> None:
+        super().__init__(exact)
         self.model, self.unread = model, set(model.weights)
         config, V = model.config, len(model.tokenizer)
         E, M, C = config.embedding_size, config.maxout_size, config.context_size
@@ -72,7 +73,9 @@ class PackedNetwork(Packer):
         numbers = (0, 0, 0) if config.tied_embeddings else (0, 1, 2)
         source, target, G_l = (self.weight(f"embeddings.{number}", V, E) for number in numbers)
         sizes = E, H, S, C, M, config.encoder_layers, depth, config.heads * has_attention
-        net = self.network = Network(self.kernel, V, *sizes, config.embedding_scale)
+        net = self.network = Network(
+            self.kernel, V, *sizes, PLACEHOLDERS.stop, config.embedding_scale
+        )
         net.source_table, net.target_table = self.floats(source), self.floats(target)
 
         widths = [E] + [D] * (config.encoder_layers - 1)
@@ -99,12 +102,13 @@ class PackedNetwork(Packer):
         net.G_r, net.output_norm = self.affine("G_r", E, M, bias=False), self.norm("output_norm", E)
 
         bias = self.vector("output_bias", V)
-        if common is None:
-            net.common = self.linear(G_l, bias)
+        if exact:
+            net.exact_G_l = self.linear(G_l, bias)
         else:
             net.G_l = self.address(self.rows(G_l, bias))
-            net.common, net.common_ids = self.panels(len(common), E), self.address(common)
-            core().nmt_pack(byref(net.common), net.G_l, net.common_ids)
+            net.signs = self.zeros(core().nmt_signs_bytes(V, E))
+            if not core().nmt_signs(self.kernel, net.G_l, V, E, net.signs):
+                raise MemoryError
         if self.unread:
             raise model.misfit()
 

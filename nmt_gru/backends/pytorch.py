@@ -66,17 +66,18 @@ class TorchBeams:
         previous = self.tensor(tokens).view(1, -1)  # one step of time
         o, self.states, alpha = self.network.decode(previous, self.memory, self.states)
         log_probs = self.network.log_probs(self.network.project(o[0]))  # [B * K, V]
-        of_watched = log_probs[:, self.tensor(watched)]
-        log_probs += self.masks[self.tensor(rules.ravel()).long()]
-        best = log_probs.topk(min(k, log_probs.size(1)))
-        attention = o.new_zeros(tokens.size, 0) if alpha is None else alpha.mean(1)[:, 0]
-        return Step(
-            *(x.unflatten(0, self.shape).cpu().numpy() for x in (of_watched, *best, attention))
+        allowed = log_probs + self.masks[self.tensor(rules.ravel()).long()]
+        best, always = allowed.topk(min(k, log_probs.size(1))), self.tensor(watched)
+        found = (
+            torch.cat((log_probs[:, always], best.values), 1),
+            torch.cat((always.expand(tokens.size, -1), best.indices), 1),
+            o.new_zeros(tokens.size, 0) if alpha is None else alpha.mean(1)[:, 0],
         )
+        return Step(*(x.unflatten(0, self.shape).cpu().numpy() for x in found))
 
     @torch.inference_mode()
     def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
-        rows = self.tensor((sentences[:, None] * self.shape[1] + parents).ravel())
+        rows = self.tensor((sentences[:, None] * self.shape[1] + parents.clip(0)).ravel())
         self.states = [state[rows] for state in self.states]
         if parents.shape != self.shape:  # otherwise each row keeps its sentence, and so its memory
             self.memory = tuple(part[rows] for part in self.memory)

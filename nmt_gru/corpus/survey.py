@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -10,15 +10,13 @@ from nmt_gru.cores import in_chunks
 from nmt_gru.corpus.encode import CorpusEncoder
 from nmt_gru.corpus.store import TOKEN
 from nmt_gru.tables.records import ROWS_AT_ONCE
-from nmt_gru.text.lexicon import COMMON_PIECES, WORD, Lexicon
+from nmt_gru.text.lexicon import WORD, Lexicon
 from nmt_gru.text.tokenizer import EOS, Tokenizer
 
 MAX_WORDS = 100_000
 MAX_TARGET_WORDS = 150_000
 NAME_COPIED = 0.97  # of the times that it occurs; "France" is often "français" in French
 FAMILIAR = 20  # a name that occurs this often is left to the model, which knows its grammar
-TRANSLATIONS = 48
-EXAMPLES = 300  # pairs that are looked at for each source piece
 
 
 def survey(sample: Iterable[str], tokenizer: Tokenizer, wider: Iterable[str] = ()) -> Lexicon:
@@ -29,28 +27,17 @@ def survey(sample: Iterable[str], tokenizer: Tokenizer, wider: Iterable[str] = (
     counter, encoder = WordCounter(), CorpusEncoder(tokenizer)
     for chunk in in_chunks(wider, 2 * ROWS_AT_ONCE):
         counter.add(chunk[::2], chunk[1::2])
-    sources: list[bytes] = []
-    targets: list[bytes] = []
-    lengths: list[np.ndarray] = []
+    counts = np.zeros(len(tokenizer), np.int64)
     for chunk in in_chunks(sample, 2 * ROWS_AT_ONCE):
         counter.add(chunk[::2], chunk[1::2])
-        encoded = encoder.encode(chunk)
-        sources.append(b"".join(encoded[::2]))
-        targets.append(b"".join(encoded[1::2]))
-        lengths.append(np.fromiter(map(len, encoded), np.int32) // TOKEN.itemsize)
-    source, target = (np.frombuffer(b"".join(side), TOKEN) for side in (sources, targets))
-    source_lengths, target_lengths = np.concatenate(lengths).reshape(-1, 2).T
-    counts = sum(np.bincount(np.frombuffer(t, TOKEN), minlength=len(tokenizer)) for t in targets)
-    assert isinstance(counts, np.ndarray)
-    counts[EOS] = len(target_lengths)
-    examples = _pairs_with_each_piece(source, source_lengths, len(tokenizer))
-    translations = _translations(examples, target, target_lengths, counts)
+        targets = encoder.encode(chunk[1::2])
+        counts += np.bincount(np.frombuffer(b"".join(targets), TOKEN), minlength=len(tokenizer))
+        counts[EOS] += len(targets)
     return Lexicon(
         counter.words(),
         counter.alphabet(),
         counter.copies_names(),
         counts,
-        translations,
         _by_frequency(counter.target)[:MAX_TARGET_WORDS],
         counter.names(),
     )
@@ -123,32 +110,3 @@ class WordCounter:
             if count == 1 and word[0].isupper() and word.lower() not in self.inner
         ]
         return len(rare) >= 20 and sum(word in self.copied for word in rare) > 0.6 * len(rare)
-
-
-def _pairs_with_each_piece(
-    tokens: np.ndarray, lengths: np.ndarray, vocab_size: int
-) -> Iterator[np.ndarray]:
-    """For each piece, up to EXAMPLES of the pairs whose source has it, spread over the sample."""
-    pair = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-    pair = pair[np.argsort(tokens, kind="stable")]
-    for pairs in np.split(pair, np.bincount(tokens, minlength=vocab_size).cumsum()[:-1]):
-        yield np.unique(pairs[:: 1 + len(pairs) // EXAMPLES])
-
-
-def _translations(
-    examples: Iterable[np.ndarray], tokens: np.ndarray, lengths: np.ndarray, counts: np.ndarray
-) -> np.ndarray:
-    """For each source piece, the target pieces that come with it most often beyond chance."""
-    ends, share = lengths.cumsum(), counts / counts.sum()
-    common = np.argsort(-counts, kind="stable")[:COMMON_PIECES]
-    translations = np.full((len(counts), TRANSLATIONS), EOS, TOKEN)
-    for piece, pairs in enumerate(examples):
-        sizes = lengths[pairs]
-        positions = np.repeat(ends[pairs] - sizes.cumsum(), sizes) + np.arange(sizes.sum())
-        excess = np.bincount(tokens[positions], minlength=len(counts)) - share * len(positions)
-        excess[common] = 0
-        found = np.flatnonzero(excess > 0)
-        # A piece that is rare in the source would bring whole sentences along.
-        best = found[np.argsort(-excess[found], kind="stable")[: min(TRANSLATIONS, 4 * len(pairs))]]
-        translations[piece, : len(best)] = best
-    return translations

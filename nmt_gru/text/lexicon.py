@@ -13,11 +13,9 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from nmt_gru.files import damaged, write_file
-from nmt_gru.text.tokenizer import EOS
 from nmt_gru.text.word_index import WordIndex
 
 LEXICON = "lexicon.safetensors"
-COMMON_PIECES = 300  # every shortlist has the commonest pieces, so they are nobody's translations
 WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -27,8 +25,6 @@ class Lexicon:
     alphabet: str  # the source side's characters, but for the very rare
     copies_names: bool  # whether a rare capitalised word mostly stands unchanged in the target
     target_counts: np.ndarray  # [V]: how often each piece occurs on the target side
-    # [V, K]: the target pieces that each source piece brings, padded with EOS
-    translations: np.ndarray
     # Format 1 has neither of these.
     target_words: Sequence[str] = ()  # in lower case; the commonest first
     names: frozenset[str] = frozenset()  # capitalised words that the target nearly always copies
@@ -65,6 +61,12 @@ class Lexicon:
         words = WORD.findall(sentence) if self.target_words else []
         if not sentence.isupper():  # names belong to no language
             words = words[:1] + [word for word in words[1:] if word.islower()]
+        ours, theirs = self.source_ranks.commonest, self.target_ranks.commonest
+        settled = sum(
+            w in ours and ours[w] <= theirs.get(w, math.inf) for w in map(str.lower, words)
+        )
+        if 2 * settled > len(words):  # which spares most sentences the slow look-ups
+            return False
         unseen = 3 * max(len(self.words), len(self.target_words))
 
         def rarity(ranks: WordIndex, word: str) -> float:
@@ -77,12 +79,6 @@ class Lexicon:
     def added_to(self, older: "Lexicon") -> "Lexicon":
         """For a model that goes on from another, and so knows both texts."""
         smaller, larger = sorted((older, self), key=lambda lexicon: lexicon.target_counts.sum())
-        # Each row is best first. Taking from the two in turn keeps the best of both.
-        in_turn = np.stack((larger.translations, smaller.translations), -1).reshape(len(self), -1)
-        translations = np.full_like(larger.translations, EOS)
-        for row, pieces in zip(translations, in_turn.tolist(), strict=True):
-            best = [piece for piece in dict.fromkeys(pieces) if piece != EOS][: len(row)]
-            row[: len(best)] = best
         return replace(
             larger,
             words=list(dict.fromkeys((*larger.words, *smaller.words))),
@@ -93,7 +89,6 @@ class Lexicon:
             names=larger.names | smaller.names.difference(larger.words),
             alphabet="".join(sorted({*older.alphabet, *self.alphabet})),
             target_counts=np.maximum(older.target_counts, self.target_counts),
-            translations=translations,
         )
 
 
@@ -105,10 +100,6 @@ def save_lexicon(lexicon: Lexicon, folder: Path) -> None:
         "words.zlib": packed(" ".join(lexicon.words).encode()),
         "target_words.zlib": packed(" ".join(lexicon.target_words).encode()),
         "names.zlib": packed(" ".join(sorted(lexicon.names)).encode()),
-        # All the low bytes, then all the high ones, which are far more alike.
-        "companions.zlib": packed(
-            lexicon.translations.astype("<u2").view("u1").reshape(-1, 2).T.tobytes()
-        ),
         "alphabet": np.frombuffer(lexicon.alphabet.encode(), np.uint8),
         "copies_names": np.array([lexicon.copies_names], np.uint8),
         "target_counts.zlib": packed(lexicon.target_counts.astype("<i4").tobytes()),
@@ -126,23 +117,19 @@ def load_lexicon(folder: Path, vocab_size: int) -> Lexicon:
         arrays = safetensors.numpy.load((folder / LEXICON).read_bytes())
         if "words" in arrays:  # format 1
             arrays |= dict.fromkeys(("target_words", "names"), np.empty(0, np.uint8))
-        counts, translations = arrays.get("target_counts"), arrays.get("companions")
+        counts = arrays.get("target_counts")
         if counts is None:
             counts = np.frombuffer(content("target_counts"), "<i4")
-        if translations is None:
-            low, high = np.frombuffer(content("companions"), np.uint8).reshape(2, -1)
-            translations = high.astype(np.uint16) << 8 | low
         lexicon = Lexicon(
             content("words").decode().split(),
             content("alphabet").decode(),
             bool(arrays["copies_names"]),
             counts,
-            translations.reshape(len(counts), -1),
             content("target_words").decode().split(),
             frozenset(content("names").decode().split()),
         )
     except (SafetensorError, KeyError, ValueError, zlib.error) as error:
         raise damaged(folder / LEXICON, error) from None
-    if len(lexicon) != vocab_size or lexicon.translations.max() >= vocab_size:
+    if len(lexicon) != vocab_size:
         raise damaged(folder / LEXICON, "it is for another vocabulary")
     return lexicon

@@ -7,7 +7,6 @@
 
 import hashlib
 import io
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -19,6 +18,7 @@ import numpy as np
 import sentencepiece
 
 from nmt_gru.config import MAX_VOCABULARY
+from nmt_gru.cores import count_cores
 from nmt_gru.errors import NmtGruError
 from nmt_gru.text.placeholders import MASKS
 
@@ -48,7 +48,7 @@ class Tokenizer:
         """Token ids of normalised texts. A leading space makes the first word like any other."""
         spaced = [text and " " + text for text in texts]
         if len(texts) > 500:
-            encoded = self._pieces.encode(spaced, num_threads=os.cpu_count() or 1)
+            encoded = self._pieces.encode(spaced, num_threads=count_cores())
         else:  # given a list, SentencePiece starts threads
             encoded = list(map(self._pieces.encode, spaced))
         for index, text in enumerate(texts):

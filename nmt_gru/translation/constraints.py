@@ -38,7 +38,7 @@ class Constraints:
         used = sorted({token for tokens in placeholders for token in tokens})
         self.watched = np.array([EOS, *used])  # always scored, however unlikely
         self.rules = np.full((len(caps), 1), START)
-        self.tokens_left = np.array(caps)[:, None]
+        self.caps, self.least_cap, self.length = np.array(caps)[:, None], min(caps), 0
         self.missing = np.array([[[t in tokens for t in used]] for tokens in placeholders], bool)
         self.recent = np.full((len(caps), 1, len(PERIODS)), PAD)  # tokens, the latest first
         # How many more tokens may equal the one a period before them. A word may come twice in a
@@ -49,34 +49,34 @@ class Constraints:
 
     def candidates(self, step: Step) -> tuple[np.ndarray, np.ndarray]:
         """Each beam's next log-probabilities and tokens [B, K, W + k]. -inf rules a token out."""
-        watched, log_probs, tokens, _ = step
-        end, place = watched[..., :1], watched[..., 1:]
-        may_end = self.rules == IN_TEXT
-        if self.missing.size or not self.tokens_left.all():
-            missing_count = self.missing.sum(-1)
-            full = self.tokens_left <= missing_count  # only the missing placeholders still fit
+        W = len(self.watched)
+        end, log_probs = step.log_probs[..., 0], step.log_probs[..., W:]
+        must_go_on = self.rules != IN_TEXT
+        if W > 1 or self.length >= self.least_cap:
+            place, missing_count = step.log_probs[..., 1:W], self.missing.sum(-1)
+            full = self.caps - self.length <= missing_count  # only the placeholders still fit
             log_probs[full] = -np.inf
-            np.maximum(place, end - LATE_PLACEHOLDER, out=place)
+            np.maximum(place, end[..., None] - LATE_PLACEHOLDER, out=place)
             place[~(self.missing & (full | (self.rules < IN_CHARACTER))[..., None])] = -np.inf
-            may_end = (may_end | full) & (missing_count == 0)
-        end[~may_end] = -np.inf
-        if not self.patience_left.all():
+            must_go_on = (must_go_on & ~full) | (missing_count > 0)
+        end[must_go_on] = -np.inf
+        if np.count_nonzero(self.patience_left) < self.patience_left.size:
             looping = np.where(self.patience_left == 0, self.recent, PAD)
-            log_probs -= LOOP_PRICE * (tokens[..., None] == looping[:, :, None]).any(-1)
-        always = np.empty(watched.shape, tokens.dtype)
-        always[:] = self.watched
-        return np.concatenate((watched, log_probs), -1), np.concatenate((always, tokens), -1)
+            log_probs -= LOOP_PRICE * (step.tokens[..., W:, None] == looping[:, :, None]).any(-1)
+        return step.log_probs, step.tokens
 
     def advance(self, sentences: np.ndarray, parents: np.ndarray, tokens: np.ndarray) -> None:
         """Keep the rows `sentences`. Each new beam is its parent, and one token more."""
         token = tokens[..., None]
         self.rules = self.after[self.rules.take(parents), tokens]
-        if len(sentences) < len(self.tokens_left):
-            self.tokens_left, self.patience = self.tokens_left[sentences], self.patience[sentences]
-        self.tokens_left = self.tokens_left - 1
-        self.missing = of_beams(self.missing, parents) & (token != self.watched[1:])
+        if len(sentences) < len(self.caps):
+            self.caps, self.patience = self.caps[sentences], self.patience[sentences]
+        self.length += 1
+        self.missing = of_beams(self.missing, parents)
+        if self.missing.size:
+            self.missing &= token != self.watched[1:]
         recent, left = of_beams(self.recent, parents), of_beams(self.patience_left, parents)
-        self.patience_left = np.where(recent == token, left - (left > 0), self.patience)
+        self.patience_left = np.where(recent == token, left - np.sign(left), self.patience)
         self.recent = np.concatenate((token, recent[..., :-1]), -1)
 
 

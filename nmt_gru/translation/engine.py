@@ -15,7 +15,7 @@ from nmt_gru.translation.constraints import Constraints, count_repeats
 from nmt_gru.translation.search import Hypothesis, beam_search
 from nmt_gru.translation.spelling import spelling_rules
 
-MARGIN = 3.0  # in log-probability; see `beam_search`
+MARGIN = 2.0  # in log-probability; see `beam_search`
 BATCH_TOKENS = 10_000  # padded tokens in a batch
 FEWEST_SENTENCES = 4  # that are worth a worker of their own
 
@@ -36,10 +36,8 @@ class Engine:
         """Each source's best hypotheses, best first: `n` or more. A repeat is searched once."""
         margin = MARGIN if n == 1 and not self.backend.is_exact else np.inf
         distinct = list(dict.fromkeys(map(tuple, sources)))
-        work, rows = (
-            partial(self._search_batch, beam=beam, margin=margin),
-            self.backend.batch_beams // beam,
-        )
+        work = partial(self._search_batch, beam=beam, margin=margin)
+        rows = max(1, self.backend.batch_beams // beam)
         results = self._in_batches(work, rows, list(map(list, distinct)))
         if not all(results):
             raise NmtGruError("The model gives no finite score: its training has diverged.")

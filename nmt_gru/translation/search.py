@@ -38,8 +38,9 @@ def beam_search(
     With a `margin`, a candidate is dropped once its log-probability is that far behind its step's
     best (Freitag and Al-Onaizan 2017). That is faster, but may leave fewer hypotheses.
     """
-    B = len(constraints.tokens_left)
+    B = len(constraints.caps)
     finished: list[list[Hypothesis]] = [[] for _ in range(B)]
+    rows = np.arange(B)[:, None]
     # One row for each sentence that is still being searched:
     sentences = np.arange(B)
     # An open hypothesis goes on while it beats the best finished one, or comes within the margin
@@ -59,35 +60,33 @@ def beam_search(
 
         # Keep 2 * beam candidates. At most `beam` of them are EOS, so `beam` others remain.
         # `ranked` indexes the flattened [B, K, n], so `ranked // n` indexes the flattened [B, K].
-        totals, row = log_probs[:, :, None] + next_log_probs, np.arange(B)[:, None]
-        ranked = (-totals).reshape(B, -1).argsort(1, "stable")[:, : 2 * beam] + row * (K * n)
-        totals[totals < totals.take(ranked[:, :1, None]) - margin] = -np.inf
-        ends = next_tokens.take(ranked) == EOS
-        if ends.any():
-            for b, place in zip(*ends[:, :beam].nonzero(), strict=True):
-                total, k = float(totals.take(ranked[b, place])), ranked[b, place] // n - b * K
-                if total > -np.inf:
-                    found, capped = finished[sentences[b]], constraints.tokens_left[b, 0] == 0
-                    tokens, covered = prefixes[b, k, 1:].tolist(), coverage[b, k].copy()
-                    found.append(Hypothesis(tokens, total, penalty, bool(capped), covered))
-                    slack = 0 if len(found) >= beam else margin / penalty
-                    to_beat[b] = max(h.score for h in found) - slack
-            totals.put(ranked[ends], -np.inf)
-            ranked = ranked[row, ends.argsort(1, "stable")]  # the ended ones go last
-
-        ranked = ranked[:, :beam]
+        totals, row = (log_probs[:, :, None] + next_log_probs).reshape(B, -1), rows[:B]
+        ranked = (-totals).argsort(1, "stable")[:, : 2 * beam] + row * (K * n)
         log_probs = totals.take(ranked)
-        (kept,) = (log_probs[:, 0] / penalty > to_beat).nonzero()
+        alive = log_probs > log_probs[:, :1] - margin
+        ends = (next_tokens.take(ranked) == EOS) & alive
+        if np.count_nonzero(ends):
+            for b, place in zip(*ends[:, :beam].nonzero(), strict=True):
+                found, k = finished[sentences[b]], ranked[b, place] // n - b * K
+                tokens, covered = prefixes[b, k, 1:].tolist(), coverage[b, k].copy()
+                capped = length > constraints.caps.item(b)
+                found.append(Hypothesis(tokens, log_probs.item(b, place), penalty, capped, covered))
+                slack = 0 if len(found) >= beam else margin / penalty
+                to_beat[b] = max(h.score for h in found) - slack
+            order = ends.argsort(1, "stable")  # the ended ones go last
+            ranked, log_probs, alive = (a[row, order] for a in (ranked, log_probs, alive & ~ends))
+
+        ranked, log_probs, alive = ranked[:, :beam], log_probs[:, :beam], alive[:, :beam]
+        log_probs = np.where(alive, log_probs, -np.inf)
+        (kept,) = (log_probs[:, 0] > to_beat * penalty).nonzero()
         if len(kept) < B:
-            ranked, log_probs, sentences, to_beat = (
-                a[kept] for a in (ranked, log_probs, sentences, to_beat)
+            ranked, log_probs, alive, sentences, to_beat = (
+                a[kept] for a in (ranked, log_probs, alive, sentences, to_beat)
             )
-        width = np.count_nonzero(log_probs.max(0, initial=-np.inf) > -np.inf)  # without empty beams
-        ranked, log_probs = ranked[:, :width], log_probs[:, :width]
         parents, tokens = ranked // n, next_tokens.take(ranked)
         prefixes = np.concatenate((of_beams(prefixes, parents), tokens[:, :, None]), axis=2)
         coverage = of_beams(coverage, parents)
         constraints.advance(kept, parents, tokens)
-        beams.reorder(kept, parents % K)
+        beams.reorder(kept, np.where(alive, parents % K, -1))
 
     return [sorted(found, key=lambda h: -h.score)[:beam] for found in finished]

@@ -17,12 +17,12 @@ static Linear random_linear(int kernel, int outputs, int inputs) {
     char *rows = malloc(nmt_rows_bytes(outputs, inputs));
     Floats matrix = {random_floats(outputs * inputs), 0};
     nmt_quantize(kernel, &matrix, random_floats(outputs), outputs, inputs, rows);
-    nmt_pack(&W, rows, NULL);
+    nmt_pack(&W, rows);
     return W;
 }
 
 static uint32_t run(int kernel) {
-    enum { V = 45, H = 37, B = 7 };
+    enum { V = 145, H = 37, B = 7 };
     Layer layers[2];
     seed = 1;
     for (int i = 0; i < 2; i++) {
@@ -31,23 +31,28 @@ static uint32_t run(int kernel) {
         layers[i].U_h = random_linear(kernel, H, H);
         layers[i].norm.gain = layers[i].norm.bias = random_floats(H);
     }
-    Model m = {kernel, V, H, H, H, H, H, 1, 1, 1, 1.0f, .forwards = layers, .layers = layers + 1};
+    Model m = {kernel, V, H, H, H, H, H, 1, 1, 1, 4, 1.0f, .forwards = layers, .layers = layers + 1};
     m.source_table = m.target_table = (Floats){random_floats(V * H), 0};
     Linear *square[] = {&m.V, &m.query, &m.key, &m.value, &m.G_r};
     for (int i = 0; i < 5; i++) *square[i] = random_linear(kernel, H, H);
     m.O = random_linear(kernel, 2 * H, 3 * H);
-    m.common = random_linear(kernel, V, H);
+    char *rows = malloc(nmt_rows_bytes(V, H)), *signs = calloc(1, nmt_signs_bytes(V, H));
+    nmt_quantize(kernel, &m.source_table, random_floats(V), V, H, rows);
+    nmt_signs(kernel, rows, V, H, signs);
+    m.G_l = rows, m.signs = signs;
+    m.output_norm.gain = m.output_norm.bias = random_floats(H);
+    for (int i = 0; i < H; i++) ((float *)m.output_norm.gain)[i] *= 6; /* so that lists are short */
 
-    int32_t tokens[28], lengths[B] = {7, 6, 5, 4, 3, 2, 1}, none[B] = {0};
+    int32_t tokens[28], lengths[B] = {7, 6, 5, 4, 3, 2, 1}, rules[B] = {0};
     for (int i = 0; i < 28; i++) tokens[i] = i * 7 % V;
-    Batch *batch = nmt_start(&m, B, tokens, lengths, none, none);
+    Batch *batch = nmt_start(&m, B, tokens, lengths);
     uint32_t hash = 0;
     for (int t = 0; t < 4; t++) {
-        float log_probs[B];
-        Step step = {.tokens = tokens + t, .watched = tokens + t + 1, .watched_count = 1};
-        step.is_forced = 1, step.of_watched = log_probs;
+        float log_probs[B * 3], masks[V] = {0};
+        int32_t best[B * 3];
+        Step step = {tokens + t, rules, masks, rules, 1, 2, log_probs, best};
         nmt_step(batch, &step);
-        for (int b = 0; b < B; b++) hash = hash * 31 + (uint32_t)four_bytes(log_probs + b);
+        for (int i = 0; i < B * 3; i++) hash = hash * 31 + (uint32_t)four_bytes(log_probs + i) + best[i];
     }
     return hash;
 }

@@ -10,7 +10,6 @@ import pickle
 import sys
 from pathlib import Path
 
-from nmt_gru.backends import shortlist
 from nmt_gru.backends.library import usable_kernels
 from nmt_gru.backends.native import NativeBackend
 from nmt_gru.translation.engine import Engine
@@ -33,5 +32,4 @@ def digests(models, sources):
 
 
 if __name__ == "__main__":
-    shortlist.COMMON = 10  # so that these small vocabularies have shortlists
     print(json.dumps(digests(*pickle.loads(Path(sys.argv[1]).read_bytes()))))

@@ -20,9 +20,9 @@ from nmt_gru.backends.library import core, usable_kernels
 from nmt_gru.backends.native import CELLS, NativeBackend
 from nmt_gru.backends.packing import Packer
 from nmt_gru.backends.pytorch import TorchBackend
-from nmt_gru.folder import Model
+from nmt_gru.folder import Model, load_model
 from nmt_gru.model.weights import network_of, weights_of
-from nmt_gru.text.tokenizer import BYTES
+from nmt_gru.text.tokenizer import BOS, BYTES, EOS
 from nmt_gru.translation.engine import Engine
 from tests.support import ARCHITECTURES, ROOT, random_network, run
 
@@ -101,24 +101,39 @@ def test_the_backend_is_torchs(model, sources, architecture, cell, shape):
             assert rounded.shape == exact.shape and abs(rounded - exact).sum() <= 0.1 * len(exact)
 
 
-def test_a_shortlist_is_the_model_without_the_other_pieces(model, sources, monkeypatch):
-    made = model("attention")
-    monkeypatch.setattr("nmt_gru.backends.shortlist.COMMON", 10)
-    listed = NativeBackend(
-        replace(made, lexicon=replace(made.lexicon, translations=made.lexicon.translations[:, :1])),
-        1,
-    )
-    monkeypatch.undo()
-    for source, found in zip(
-        sources, Engine(listed, made.tokenizer).search(sources, 3, 3), strict=True
-    ):
-        bias = made.weights["output_bias"] - 1000
-        allowed = [*listed.shortlist.common, *listed.shortlist.own(source)]
-        assert len(allowed) < len(bias)
-        bias[allowed] = made.weights["output_bias"][allowed]
-        whole = NativeBackend(replace(made, weights=made.weights | {"output_bias": bias}), 1)
-        (expected,) = Engine(whole, made.tokenizer).search([source], 3, 3)
-        assert [h.tokens for h in found] == [h.tokens for h in expected]
+@pytest.mark.parametrize("name", ["en-fr", "en-fr-cho"])
+def test_a_shortlist_holds_the_tokens_that_the_whole_vocabulary_prefers(name):
+    made = load_model(name)
+    lines = (ROOT / "README.md").read_text("utf-8").splitlines()
+    sources = sorted(made.tokenizer.encode([line for line in lines if line][:24]), key=len)[::-1]
+    masks, rules = np.zeros((1, len(made.tokenizer)), "f4"), np.zeros((len(sources), 1), int)
+    backends = NativeBackend(made, 1), TorchBackend(network_of(made))
+    ours, theirs = (backend.start(sources, masks) for backend in backends)
+    tokens, likely, missed = rules + BOS, 0, 0
+    for _ in range(12):
+        found, exact = (beams.step(tokens, rules, np.array([EOS]), 6) for beams in (ours, theirs))
+        wanted = exact.log_probs[..., 1:4] > -2.5
+        held = (exact.tokens[..., 1:4, None] == found.tokens[..., None, :]).any(-1)
+        likely, missed = likely + wanted.sum(), missed + (wanted & ~held).sum()
+        tokens = exact.tokens[..., 1]
+    assert likely > 250 and missed <= 1
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_an_empty_beam_changes_no_other(model, sources, architecture):
+    made, rng = model(architecture), np.random.default_rng(0)
+    masks, kept = np.zeros((1, len(made.tokenizer)), "f4"), np.array([0, 2, 3])
+    backend, sources = NativeBackend(made, 1), sorted(sources, key=len, reverse=True)
+    whole, ragged = (backend.start(sources, masks) for _ in range(2))
+    parents = np.zeros((3, 4), int)
+    for _ in range(5):
+        alive = np.arange(4) < rng.integers(1, 5, (3, 1))
+        whole.reorder(kept, parents)
+        ragged.reorder(kept, np.where(alive, parents, -1))
+        arguments = rng.integers(BYTES.stop, size=(3, 4)), parents * 0, np.array([EOS]), 2
+        for expected, found in zip(whole.step(*arguments), ragged.step(*arguments), strict=True):
+            np.testing.assert_array_equal(found[alive], expected[alive])
+        kept, parents = np.arange(3), rng.integers(alive.sum(1, keepdims=True), size=(3, 4))
 
 
 def test_a_sentence_gets_the_same_translation_and_score_in_any_job():

@@ -12,7 +12,7 @@ from nmt_gru.corpus.survey import survey
 from nmt_gru.text.lexicon import load_lexicon, save_lexicon
 from nmt_gru.text.placeholders import MASK
 from nmt_gru.text.tokenizer import PLACEHOLDERS
-from tests.support import WORDS, make_pairs, write_aligned
+from tests.support import make_pairs, write_aligned
 
 PAIRS = np.arange(200)
 
@@ -73,22 +73,11 @@ def test_the_lexicon_tells_names_from_words(store):
     assert not respelt.is_name("Lovelace")
 
 
-def test_a_words_first_companion_is_its_translation(tokenizer, monkeypatch):
-    monkeypatch.setattr("nmt_gru.corpus.survey.COMMON_PIECES", 1)
-    lexicon = survey((text for pair in make_pairs(300) for text in pair), tokenizer)
-    for (source,), (target,) in map(tokenizer.encode, WORDS.items()):
-        assert lexicon.translations[source, 0] == target
-
-
 def test_a_merged_lexicon_knows_both_texts(store):
     other = survey(["Some żubr", "Un bison"], store.tokenizer)
     merged = other.added_to(store.lexicon)
     assert {"żubr", "Monday"} <= set(merged.words) and "ż" in merged.alphabet
     assert merged.copies_names
-    for row, *parents in zip(
-        merged.translations, other.translations, store.lexicon.translations, strict=True
-    ):
-        assert {parent[0] for parent in parents} <= set(row)
 
 
 def test_the_lexicon_knows_the_targets_words_and_the_names_that_it_copies(tokenizer, tmp_path):
@@ -97,4 +86,4 @@ def test_the_lexicon_knows_the_targets_words_and_the_names_that_it_copies(tokeni
     lexicon = load_lexicon(tmp_path, len(tokenizer))
     assert lexicon.names == {"Obama"}
     assert sorted(lexicon.target_words) == ["je", "londres", "vois", "à"]
-    assert np.array_equal(lexicon.translations, learnt.translations)
+    assert np.array_equal(lexicon.target_counts, learnt.target_counts)

@@ -16,7 +16,7 @@ def reader():
     """Makes a reader with a small English lexicon."""
 
     def make(terms=None, src="en", tgt="fr"):
-        lexicon = Lexicon(WORDS.split(), "é—", True, np.zeros(1), np.zeros((1, 1)), FRENCH.split())
+        lexicon = Lexicon(WORDS.split(), "é—", True, np.zeros(1), FRENCH.split())
         return Reader(src, tgt, lexicon, terms and load_glossary(terms, src, tgt, "utf-8-sig"))
 
     return make

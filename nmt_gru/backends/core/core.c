@@ -1,7 +1,6 @@
 /* What Python calls: choosing a kernel, packing weights, and the life of a batch. */
 #include "core.h"
 
-#include <stdlib.h>
 #ifdef __x86_64__
 #include <cpuid.h>
 #elif defined(__aarch64__) && defined(__linux__)
@@ -67,12 +66,25 @@ EXPORT int nmt_quantize(int kernel, const Floats *matrix, const float *bias, int
     return finite;
 }
 
-/* Fill W's panels with the Rows that `ids` names, or without `ids` with all of them. */
-EXPORT void nmt_pack(const Linear *W, const char *rows, const int32_t *ids) {
+EXPORT size_t nmt_signs_bytes(int outputs, int inputs) {
+    return round_up(outputs, PANEL) / PANEL * signs_bytes(inputs);
+}
+
+/* Returns 0 without memory. */
+EXPORT int nmt_signs(int kernel, const char *rows, int outputs, int inputs, char *signs) {
+    uint8_t *scratch = malloc(sign_bytes(inputs));
+    if (!scratch) return 0;
+    kernels[kernel]->take_signs(rows, outputs, inputs, signs, scratch);
+    free(scratch);
+    return 1;
+}
+
+/* Fill W's panels with Rows. */
+EXPORT void nmt_pack(const Linear *W, const char *rows) {
     size_t size = panel_bytes(W->inputs, 0), depth = round_up(W->inputs, 4);
     if (W->outputs % PANEL) memset(W->panels + W->outputs / PANEL * size, 0, size);
     for (int o = 0; o < W->outputs; o++) {
-        const Row *row = (const Row *)(rows + (ids ? ids[o] : o) * row_bytes(W->inputs));
+        const Row *row = (const Row *)(rows + o * row_bytes(W->inputs));
         Panel *panel = (Panel *)(W->panels + o / PANEL * size);
         int lane = o % PANEL;
         panel->scale[lane] = row->scale, panel->bias[lane] = row->bias, panel->sum[lane] = row->sum;
@@ -99,13 +111,13 @@ EXPORT int nmt_multiply(int kernel, const Linear *W, const float *x, int rows, f
     return arena.start != NULL;
 }
 
-/* Make the scratch memory enough for `rows` beams or tokens, each with `logits` more floats. */
+/* Make the scratch memory enough for `rows` beams or tokens, and for `logits` more floats. */
 static int reserve(Batch *batch, size_t rows, size_t logits) {
     const Model *m = batch->model;
     /* No row ever has more than a few copies of each kind of vector alive. */
     size_t row = 6 * m->embedding_size + 16 * m->encoder_size + 6 * m->context_size +
-                 (12 + m->decoder_layers) * m->decoder_size + 4 * m->maxout_size + logits + 16;
-    size_t size = (rows * row + batch->longest) * sizeof(float) + 4096;
+                 (12 + m->decoder_layers) * m->decoder_size + 4 * m->maxout_size + 16;
+    size_t size = (rows * row + logits + batch->longest) * sizeof(float) + 4096;
     if (size <= batch->scratch_size) return 1;
     free(batch->scratch.start);
     batch->scratch.start = malloc(size);
@@ -116,7 +128,7 @@ static int reserve(Batch *batch, size_t rows, size_t logits) {
 EXPORT void nmt_free(Batch *batch) {
     if (!batch) return;
     free(batch->sentences), free(batch->states), free(batch->scratch.start), free(batch->storage);
-    free(batch);
+    free(batch->places), free(batch);
 }
 
 static size_t memory_bytes(const Model *m, size_t length) {
@@ -124,32 +136,26 @@ static size_t memory_bytes(const Model *m, size_t length) {
     return (m->heads ? 2 * length * m->context_size : cho) * sizeof(float);
 }
 
-/* Encode `count` sentences, the longest first. `tokens` and `own_ids` hold theirs end to end, and
- * must outlive the batch. Returns NULL without memory. */
-EXPORT Batch *nmt_start(const Model *m, int count, const int32_t *tokens, const int32_t *lengths,
-                        const int32_t *own_ids, const int32_t *own_counts) {
+/* Encode `count` sentences, the longest first. `tokens` holds theirs end to end. Returns NULL
+ * without memory. */
+EXPORT Batch *nmt_start(const Model *m, int count, const int32_t *tokens, const int32_t *lengths) {
     Batch *batch = calloc(1, sizeof *batch);
     if (!batch) return NULL;
-    size_t memories = 0, panels = 0;
-    for (int b = 0; b < count; b++) {
-        memories += memory_bytes(m, lengths[b]);
-        panels += nmt_panels_bytes(own_counts[b], m->embedding_size, 0);
-        if (own_counts[b] > batch->most_own) batch->most_own = own_counts[b];
-    }
-    batch->model = m, batch->count = count, batch->beams = 1, batch->longest = lengths[0];
+    size_t memories = 0;
+    for (int b = 0; b < count; b++) memories += memory_bytes(m, lengths[b]);
+    batch->model = m, batch->count = batch->rows = count, batch->beams = 1, batch->longest = lengths[0];
     batch->sentences = malloc(count * sizeof(Sentence));
+    batch->places = malloc(count * sizeof(int32_t));
     batch->states = malloc((size_t)m->decoder_layers * count * m->decoder_size * sizeof(float));
-    batch->storage = malloc(panels + memories + 64);
-    int ready = batch->sentences && batch->states && batch->storage;
+    batch->storage = malloc(memories + 64);
+    int ready = batch->sentences && batch->places && batch->states && batch->storage;
     if (!ready || !reserve(batch, ENCODED_TOKENS + batch->longest, 0)) return nmt_free(batch), NULL;
 
-    char *panel = batch->storage + -(uintptr_t)batch->storage % 64, *memory = panel + panels;
+    char *memory = batch->storage + -(uintptr_t)batch->storage % 64;
     for (int b = 0; b < count; b++) {
-        Linear own = {panel, own_counts[b], m->embedding_size, 0};
-        nmt_pack(&own, m->G_l, own_ids);
-        batch->sentences[b] = (Sentence){lengths[b], tokens, own_ids, own, (float *)memory};
-        panel += nmt_panels_bytes(own.outputs, own.inputs, 0), memory += memory_bytes(m, lengths[b]);
-        tokens += lengths[b], own_ids += own_counts[b];
+        batch->sentences[b] = (Sentence){lengths[b], tokens, (float *)memory};
+        batch->places[b] = b;
+        memory += memory_bytes(m, lengths[b]), tokens += lengths[b];
     }
     for (int first = 0, next = 0; first < count; first = next) {
         for (int taken = 0; next < count && taken < ENCODED_TOKENS; next++) taken += lengths[next];
@@ -160,26 +166,34 @@ EXPORT Batch *nmt_start(const Model *m, int count, const int32_t *tokens, const 
 
 /* Returns 0 without memory. */
 EXPORT int nmt_step(Batch *batch, const Step *step) {
-    size_t logits = step->of_watched ? batch->model->common.outputs + batch->most_own : 0;
-    if (!reserve(batch, (size_t)batch->count * batch->beams, logits)) return 0;
+    const Model *m = batch->model;
+    size_t held = m->G_l ? TILE_ROWS + 1 : batch->rows, width = m->vocabulary + 4 * m->embedding_size + step->k + 256;
+    if (!reserve(batch, batch->rows, step->log_probs ? held * width : 0)) return 0;
     kernels[batch->model->kernel]->step(batch, step);
     return 1;
 }
 
-/* Keep `count` sentences, in rising order. Each one's `beams` go on from its old `parents`.
- * Returns 0 without memory. */
+/* Keep `count` sentences, in rising order. Each one's `beams` go on from its old `parents`, but a
+ * parent of -1 leaves a beam empty. Returns 0 without memory. */
 EXPORT int nmt_reorder(Batch *batch, int count, int beams, const int32_t *kept, const int32_t *parents) {
-    size_t H = batch->model->decoder_size, L = batch->model->decoder_layers;
-    size_t rows = (size_t)count * beams, old_rows = (size_t)batch->count * batch->beams;
+    size_t H = batch->model->decoder_size, L = batch->model->decoder_layers, rows = 0;
+    int32_t *places = malloc(((size_t)count * beams + (size_t)batch->count * batch->beams) * sizeof(int32_t));
+    if (!places) return 0;
+    int32_t *old_rows = places + count * beams; /* by their places */
+    for (int r = 0; r < batch->rows; r++) old_rows[batch->places[r]] = r;
+    for (int place = 0; place < count * beams; place++)
+        if (parents[place] >= 0) places[rows++] = place;
     float *states = malloc(L * rows * H * sizeof(float) + 1);
-    if (!states) return 0;
+    if (!states) return free(places), 0;
     for (size_t depth = 0; depth < L; depth++)
         for (size_t r = 0; r < rows; r++) {
-            size_t parent = depth * old_rows + (size_t)kept[r / beams] * batch->beams + parents[r];
-            memcpy(states + (depth * rows + r) * H, batch->states + parent * H, H * sizeof(float));
+            size_t parent = old_rows[kept[places[r] / beams] * batch->beams + parents[places[r]]];
+            memcpy(states + (depth * rows + r) * H, batch->states + (depth * batch->rows + parent) * H,
+                   H * sizeof(float));
         }
     for (int b = 0; b < count; b++) batch->sentences[b] = batch->sentences[kept[b]];
-    free(batch->states);
-    batch->states = states, batch->count = count, batch->beams = beams;
+    free(batch->states), free(batch->places);
+    batch->states = states, batch->places = places;
+    batch->count = count, batch->beams = beams, batch->rows = rows;
     return 1;
 }

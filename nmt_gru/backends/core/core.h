@@ -10,10 +10,15 @@
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
+#ifdef __aarch64__
+#include <arm_neon.h>
+#endif
 
 #define PANEL 32    /* outputs whose weights are stored, and multiplied, together */
 #define TILE_ROWS 5 /* inputs that meet a panel at once; as many as the usual beam */
+#define AHEAD 4096  /* bytes of weights that are fetched before they are needed */
 #define LANES 16    /* a sum of floats runs in this many parts, so that it can be vectorised */
 
 /* Weights as a model folder has them. */
@@ -36,6 +41,12 @@ typedef struct {
     int8_t weights[];
 } Panel;
 
+/* PANEL rows of G_l, with one bit for each weight. See shortlist.h. */
+typedef struct {
+    float scale[PANEL], bias[PANEL];
+    uint8_t bits[];
+} Signs;
+
 typedef struct {
     char *panels;
     int32_t outputs, inputs; /* no outputs if the model lacks this matrix */
@@ -54,21 +65,20 @@ typedef struct {
 typedef struct {
     int32_t kernel, vocabulary, embedding_size, encoder_size, decoder_size, context_size;
     int32_t maxout_size, encoder_layers, decoder_layers;
-    int32_t heads; /* 0 for the cho architecture */
+    int32_t heads;    /* 0 for the cho architecture */
+    int32_t reserved; /* how many of the first tokens every shortlist holds */
     float embedding_scale;
     Floats source_table, target_table;
     const Layer *forwards, *backwards, *layers; /* `backwards` may be NULL */
     Linear V, V_prime, query, key, value, O, O_c, G_r;
     Norm output_norm;
-    Linear common;             /* the rows of G_l that every sentence may use */
-    const int32_t *common_ids; /* their tokens, of which the reserved ones come first, in order */
-    const char *G_l;           /* all its Rows, from which each sentence's own are packed */
+    Linear exact_G_l;         /* of an exact model, which only scores */
+    const char *G_l, *signs; /* of any other: its Rows, and its Signs */
 } Model;
 
 typedef struct {
     int32_t length; /* in tokens, with EOS */
-    const int32_t *tokens, *own_ids;
-    Linear own;    /* the rows of G_l for `own_ids` */
+    const int32_t *tokens;
     float *memory; /* keys [length][C] and values [length][C]; for cho, each C c and then O_c c */
 } Sentence;
 
@@ -81,28 +91,31 @@ typedef struct {
 typedef struct {
     const Model *model;
     int32_t count, beams; /* B and K */
-    int32_t longest, most_own;
+    int32_t longest, rows; /* `rows` of the beams are not empty */
     Sentence *sentences;
-    float *states; /* [decoder_layers][B * K][H] */
+    int32_t *places; /* [rows]: where each is among the B * K */
+    float *states;   /* [decoder_layers][rows][H] */
     Arena scratch;
     size_t scratch_size;
     char *storage; /* what the sentences point into */
 } Batch;
 
-/* One step of the search. Arrays begin with [B * K], and any output may be NULL. */
+/* One step of the search. Arrays begin with [B * K], and any output may be NULL. Those of
+ * an empty beam are left as they were. */
 typedef struct {
     const int32_t *tokens, *rules;
     const float *masks; /* [rules][vocabulary] */
-    const int32_t *watched; /* [watched_count] for all, or with `is_forced` one for each row */
-    int32_t watched_count, is_forced, k;
-    float *of_watched, *log_probs;
-    int32_t *best;
+    const int32_t *watched; /* [watched_count] for all, or in an exact model one for each row */
+    int32_t watched_count, k;
+    float *log_probs; /* [watched_count + k] for each row, the watched first */
+    int32_t *best;    /* their tokens */
     float *attention; /* [longest] for each row */
 } Step;
 
 typedef struct {
     void (*multiply)(const Linear *, const float *x, int rows, float *y, Arena *);
     int (*quantize)(Floats, const float *bias, int outputs, int inputs, char *rows, float *scratch);
+    void (*take_signs)(const char *rows, int outputs, int inputs, char *signs, uint8_t *scratch);
     void (*encode)(Batch *, int first, int count);
     void (*step)(Batch *, const Step *);
 } Kernel;
@@ -116,6 +129,10 @@ static inline size_t row_bytes(int inputs) { return sizeof(Row) + round_up(input
 static inline size_t panel_bytes(int inputs, int is_exact) {
     return sizeof(Panel) + PANEL * round_up(inputs, 4) * (is_exact ? sizeof(float) : 1);
 }
+
+static inline size_t sign_bytes(int inputs) { return round_up(inputs, 32) / 8; }
+
+static inline size_t signs_bytes(int inputs) { return sizeof(Signs) + PANEL * sign_bytes(inputs); }
 
 static inline void *take(Arena *arena, size_t bytes) {
     void *block = arena->start + arena->used;

@@ -5,6 +5,7 @@
 #include <immintrin.h>
 
 #define TARGET __attribute__((target("avx2")))
+#define HAS_AVX2
 #define KERNEL avx2_kernel
 
 TARGET INLINE void half_tile(const Panel *panel, int half, const uint8_t *x, int depth, int rows,
@@ -15,6 +16,7 @@ TARGET INLINE void half_tile(const Panel *panel, int half, const uint8_t *x, int
     UNROLLED for (int r = 0; r < rows; r++) total[r][0] = total[r][1] = _mm256_setzero_si256();
     for (int k = 0; k < depth; k += 4, w += 4) {
         __m256i weights[2] = {_mm256_loadu_si256(w), _mm256_loadu_si256(w + 1)};
+        __builtin_prefetch((const char *)w + AHEAD);
         UNROLLED for (int r = 0; r < rows; r++) {
             __m256i inputs = _mm256_set1_epi32(four_bytes(x + r * depth + k));
             UNROLLED for (int v = 0; v < 2; v++) {

@@ -2,7 +2,6 @@
  * each input by flipping its top bit. */
 #include "core.h"
 #ifdef __aarch64__
-#include <arm_neon.h>
 
 #ifdef __clang__
 #define TARGET __attribute__((target("dotprod")))

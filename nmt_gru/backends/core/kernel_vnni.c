@@ -9,6 +9,7 @@
 #else
 #include <immintrin.h>
 #define TARGET __attribute__((target("avx512f,avx512bw,avx512vl,avx512vnni")))
+#define HAS_AVX2
 #endif
 #define KERNEL vnni_kernel
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "operations.h"
+#include "shortlist.h"
 
 TARGET static float *floats(Arena *arena, size_t rows, size_t width) {
     return take(arena, rows * width * sizeof(float));
@@ -141,17 +142,17 @@ TARGET static void attend(const Model *m, const Sentence *sentence, const float 
     }
 }
 
-/* Read each beam's token, and return G_r o [B * K][E]. */
+/* Read each beam's token, and return G_r o [rows][E]. */
 TARGET static float *decode(Batch *batch, const Step *step, Arena *arena) {
     const Model *m = batch->model;
-    int K = batch->beams, rows = batch->count * K;
+    const int32_t K = batch->beams, rows = batch->rows, *places = batch->places;
     size_t E = m->embedding_size, H = m->decoder_size, C = m->heads ? m->context_size : 0;
     size_t M = m->maxout_size, L = m->decoder_layers;
     float *e = floats(arena, rows, E), *s = zeros(arena, rows, H), *c = zeros(arena, rows, C);
     float *joined = floats(arena, rows, H + E + C), *alpha = floats(arena, 1, batch->longest);
     const float **gates = take(arena, rows * sizeof *gates);
     for (int r = 0; r < rows; r++)
-        load_row(e + r * E, m->target_table, step->tokens[r], E, m->embedding_scale);
+        load_row(e + r * E, m->target_table, step->tokens[places[r]], E, m->embedding_scale);
 
     for (size_t depth = 0; depth < L; depth++) {
         const Layer *layer = &m->layers[depth];
@@ -165,15 +166,16 @@ TARGET static float *decode(Batch *batch, const Step *step, Arena *arena) {
         for (int r = 0; r < rows; r++) {
             gates[r] = Wx + r * 3 * H;
             if (!m->heads)
-                add_scaled(Wx + r * 3 * H, 1, batch->sentences[r / K].memory + depth * 3 * H, 3 * H);
+                add_scaled(Wx + r * 3 * H, 1, batch->sentences[places[r] / K].memory + depth * 3 * H, 3 * H);
         }
         gru(layer, gates, h, rows, arena);
         for (int r = 0; r < rows; r++) add_normalised(s + r * H, h + r * H, H, layer->norm);
         if (m->heads && !depth) {
             const float *q = linear(&m->query, s, rows, arena);
             for (int r = 0; r < rows; r++) {
-                float *mean = step->attention ? step->attention + (size_t)r * batch->longest : NULL;
-                attend(m, &batch->sentences[r / K], q + r * C, c + r * C, mean, alpha);
+                float *mean = step->attention ? step->attention + (size_t)places[r] * batch->longest : NULL;
+                if (mean) memset(mean, 0, batch->longest * sizeof(float));
+                attend(m, &batch->sentences[places[r] / K], q + r * C, c + r * C, mean, alpha);
             }
         }
         arena->used = used;
@@ -185,7 +187,7 @@ TARGET static float *decode(Batch *batch, const Step *step, Arena *arena) {
     float *pools = linear(&m->O, joined, rows, arena), *o = floats(arena, rows, M);
     for (int r = 0; r < rows; r++) {
         float *pool = pools + r * 2 * M;
-        if (!m->heads) add_scaled(pool, 1, batch->sentences[r / K].memory + L * 3 * H, 2 * M);
+        if (!m->heads) add_scaled(pool, 1, batch->sentences[places[r] / K].memory + L * 3 * H, 2 * M);
         for (size_t i = 0; i < M; i++) o[r * M + i] = larger(pool[i], pool[M + i]);
     }
     float *raw = linear(&m->G_r, o, rows, arena), *projected = zeros(arena, rows, E);
@@ -193,52 +195,40 @@ TARGET static float *decode(Batch *batch, const Step *step, Arena *arena) {
     return projected;
 }
 
-/* Insert into the k best, kept in falling order, the tokens that beat them and that `mask` allows. */
-TARGET static void keep_best(const float *logits, const int32_t *ids, int n, const float *mask,
-                             int k, float *values, int32_t *best) {
-    for (int start = 0; start < n; start += PANEL) {
-        int stop = start + PANEL < n ? start + PANEL : n, any = 0;
-        for (int i = start; i < stop; i++) any |= logits[i] > values[k - 1];
-        for (int i = start; any && i < stop; i++) {
-            if (!(logits[i] > values[k - 1]) || mask[ids[i]] != 0) continue;
-            int place = k - 1;
-            for (; place && values[place - 1] < logits[i]; place--)
-                values[place] = values[place - 1], best[place] = best[place - 1];
-            values[place] = logits[i], best[place] = ids[i];
-        }
+/* The log-probability of each row's own token, over the whole vocabulary. */
+TARGET static void score_tokens(Batch *batch, const Step *step, const float *projected, Arena *arena) {
+    size_t V = batch->model->vocabulary;
+    const float *logits = linear(&batch->model->exact_G_l, projected, batch->rows, arena);
+    for (int r = 0; r < batch->rows; r++, logits += V)
+        step->log_probs[batch->places[r]] = logits[step->watched[batch->places[r]]] - log_sum_exp(logits, V);
+}
+
+/* Each row's best tokens and watched ones, with a softmax over its shortlist. */
+TARGET static void choose_tokens(Batch *batch, const Step *step, const float *projected, Arena *arena) {
+    const Model *m = batch->model;
+    size_t E = m->embedding_size, V = m->vocabulary, stride = round_up(V, PANEL);
+    size_t W = step->watched_count, k = step->k;
+    float *estimates = floats(arena, TILE_ROWS, stride);
+    int32_t *ids = take(arena, (V + 1) * sizeof *ids);
+    for (int r = 0; r < batch->rows; r++) {
+        int height = batch->rows - r < TILE_ROWS ? batch->rows - r : TILE_ROWS;
+        if (r % TILE_ROWS == 0) estimate_logits(m, projected + r * E, height, estimates, stride, *arena);
+        size_t place = batch->places[r];
+        float *logits = estimates + r % TILE_ROWS * stride, *values = step->log_probs + place * (W + k);
+        int32_t *best = step->best + place * (W + k);
+        const float *mask = step->masks + step->rules[place] * V;
+        int count = shortlist(m, projected + r * E, logits, ids, mask, k, *arena);
+        float total = log_sum_exp(logits, count);
+        keep_best(logits, ids, count, mask, k, values + W, best + W);
+        for (size_t w = 0; w < W; w++) values[w] = logits[best[w] = step->watched[w]];
+        for (size_t i = 0; i < W + k; i++) values[i] -= total;
     }
 }
 
 TARGET static void run_step(Batch *batch, const Step *step) {
-    const Model *m = batch->model;
-    Arena scratch = batch->scratch, *arena = &scratch;
-    int K = batch->beams, rows = batch->count * K, shared = m->common.outputs, k = step->k;
-    const float *projected = decode(batch, step, arena);
-    if (!step->of_watched) return;
-
-    /* A row of logits has the common tokens, and then its sentence's own. */
-    size_t width = shared + batch->most_own;
-    Inputs x = prepare(&m->common, projected, rows, arena);
-    float *all = floats(arena, rows, width);
-    product(&m->common, x, 0, rows, all, width);
-    for (int r = 0; r < rows; r++) {
-        const Sentence *sentence = &batch->sentences[r / K];
-        float *logits = all + r * width;
-        if (r % K == 0) product(&sentence->own, x, r, K, logits + shared, width);
-        float total = log_sum_exp(logits, shared + sentence->own.outputs);
-        for (int w = 0; w < step->watched_count; w++) {
-            int token = step->watched[step->is_forced ? r : w];
-            step->of_watched[r * step->watched_count + w] = logits[token] - total;
-        }
-        if (!k) continue;
-        float *values = step->log_probs + (size_t)r * k;
-        int32_t *best = step->best + (size_t)r * k;
-        const float *mask = step->masks + (size_t)step->rules[r] * m->vocabulary;
-        for (int i = 0; i < k; i++) values[i] = -INFINITY, best[i] = 0;
-        keep_best(logits, m->common_ids, shared, mask, k, values, best);
-        keep_best(logits + shared, sentence->own_ids, sentence->own.outputs, mask, k, values, best);
-        for (int i = 0; i < k; i++) values[i] -= total;
-    }
+    Arena arena = batch->scratch;
+    const float *projected = decode(batch, step, &arena);
+    if (step->log_probs) (batch->model->G_l ? choose_tokens : score_tokens)(batch, step, projected, &arena);
 }
 
-const Kernel KERNEL = {multiply, quantize, encode, run_step};
+const Kernel KERNEL = {multiply, quantize, take_signs, encode, run_step};
