@@ -5,7 +5,8 @@ from graphlib import TopologicalSorter
 
 from tests.support import ROOT
 
-LAYERS = "cli distillation training evaluation translation backends model document corpus tables"
+LAYERS = "cli server distillation training evaluation translation formats backends model document"
+LAYERS += " corpus tables"
 WITH_TORCH = ("model.", "training.", "backends.pytorch")
 
 

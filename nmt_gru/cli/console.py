@@ -18,7 +18,7 @@ _OF_TRAIN = ("torch", "datasets", "pyarrow", "matplotlib", "tomli_w")  # what th
 # The library's messages name its arguments, in backticks. Here they are flags.
 _ARGUMENT = re.compile(
     "`(back|data|device|encoding|epochs|init_from|minutes|out|output|plot|preset|split|src|steps"
-    "|teacher|tgt|tokenizer|unwrap|valid|vocab_size|weight)`"
+    "|teacher|tgt|tokenizer|type|unwrap|valid|vocab_size|weight)`"
 )
 
 

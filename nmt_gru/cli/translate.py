@@ -2,21 +2,26 @@
 
 import json
 import logging
+import textwrap
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from nmt_gru.cli import options
 from nmt_gru.errors import NmtGruError
+from nmt_gru.formats.kinds import KINDS, MAX_BYTES, File, check_signature, kind_of
 from nmt_gru.progress import Progress
-from nmt_gru.text.lines import open_bytes
-from nmt_gru.text.output import for_terminal, open_output
-from nmt_gru.text.streams import line_groups, standard_input
+from nmt_gru.text.lines import ENCODING, open_bytes
+from nmt_gru.text.output import for_terminal, open_binary_output, open_output
+from nmt_gru.text.streams import line_groups, standard_bytes, standard_input
+
+if TYPE_CHECKING:
+    from nmt_gru.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +29,9 @@ log = logging.getLogger(__name__)
 class Format(StrEnum):
     text = "text"
     jsonl = "jsonl"
+
+
+Type = StrEnum("Type", list(KINDS))  # type: ignore[misc]
 
 
 def translate(
@@ -37,6 +45,12 @@ def translate(
     output_file: Annotated[
         Path | None,
         Option("--output", "-o", metavar="FILE", help="Write here, once all is translated."),
+    ] = None,
+    kind: Annotated[
+        Type | None,
+        Option(
+            "--type", case_sensitive=False, help="The kind of file. [default: by its extension]"
+        ),
     ] = None,
     beam: options.Beam = 5,
     n_best: Annotated[
@@ -57,15 +71,33 @@ def translate(
     threads: options.Threads = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
-    """Translate text, one line out for each line in."""
+    """Translate a file, or text: one line out for each line in."""
     if texts and input_file:
         raise NmtGruError("Give either TEXT or -i, not both.")
+    source = input_file if str(input_file) != "-" else None
+    by_line = n_best > 1 or form is Format.jsonl
+    kind_name = kind.value if kind else kind_of(source) if source else "text"
+    if by_line and not kind:  # these report on lines, and write no document
+        kind_name = "text"
+    elif by_line and kind_name != "text":
+        raise NmtGruError(
+            f"--n-best and --format jsonl cannot write {kind_name}. Leave out --type."
+        )
+
+    def load() -> "Translator":
+        translator = options.load_translator(model, device, threads, exact)
+        return options.with_glossary(translator, glossary, glossary_encoding, encoding)
+
+    if kind_name != "text":
+        return _translate_file(
+            load(), texts, source, output_file, kind_name, beam, not no_split, encoding
+        )
     with ExitStack() as stack:
         groups: Iterable[list[str]]
         if texts:
             groups = [[line for text in texts for line in text.split("\n")]]
-        elif input_file and str(input_file) != "-":
-            groups = _file_groups(input_file, encoding)
+        elif source:
+            groups = _file_groups(source, encoding)
         else:
             groups = standard_input(encoding)
         if unwrap:
@@ -73,8 +105,7 @@ def translate(
 
             groups = unwrapped(groups)
         out = stack.enter_context(open_output(output_file))
-        translator = options.load_translator(model, device, threads, exact)
-        translator = options.with_glossary(translator, glossary, glossary_encoding, encoding)
+        translator = load()
         # A bar would get in the way of someone who is typing, or reading the output.
         to_terminal = out.isatty()
         quiet = to_terminal or not (input_file or output_file)
@@ -103,6 +134,39 @@ def translate(
         log.info("%s of %s line(s) may need checking.%s", f"{doubtful:,}", f"{number:,}", hint)
 
 
+def _translate_file(
+    translator: "Translator",
+    texts: list[str] | None,
+    source: Path | None,
+    target: Path | None,
+    kind: str,
+    beam: int,
+    split: bool,
+    encoding: str,
+) -> None:
+    from nmt_gru.translation.files import translated
+    from nmt_gru.translation.segments import Request
+
+    if texts:
+        data, encoding = ("\n".join(texts) + "\n").encode(errors="replace"), ENCODING
+    else:
+        with open_bytes(source) if source else nullcontext(standard_bytes()) as stream:
+            data = stream.read(MAX_BYTES + 1)
+    name = str(source or "The input")
+    file = File(data, name, kind, (translator.src, translator.tgt), encoding)
+    with open_binary_output(target) as out:
+        if out.isatty() and kind == "docx":
+            raise NmtGruError("A DOCX file cannot be shown here. Name its translation with -o.")
+        with Progress("Translating", len(file.segments)) as progress:
+            content, doubts = translated(file, translator, Request(1, beam, split), progress)
+        out.write(for_terminal(content.decode()).encode() if out.isatty() else content)
+    for place, sentence, _, reasons in doubts:
+        shown = textwrap.shorten(sentence, 70, placeholder="…")
+        log.info("%s, %s: %s (%s)", name, place, shown, "; ".join(reasons))
+    if doubts:
+        log.info("%s sentence(s) may need checking.", f"{len(doubts):,}")
+
+
 def _json_line(record: object) -> str:
     """Readable, but with the characters escaped that may end a line or steer a terminal."""
     escapes = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}
@@ -111,4 +175,5 @@ def _json_line(record: object) -> str:
 
 def _file_groups(path: Path, encoding: str) -> Iterator[list[str]]:
     with open_bytes(path) as file:
+        check_signature(path, file.peek(8), "text")  # type: ignore[attr-defined]
         yield from line_groups(file, path, encoding)

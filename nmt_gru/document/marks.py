@@ -6,7 +6,7 @@ it divided the source. Pairs stay well nested.
 """
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt_gru.text.words import word_bounds
+from nmt_gru.text.segment import Role, Tag
 
 MAX_ALIGNED = 100  # more marks than this in a sentence go back by position alone
 
@@ -39,6 +39,8 @@ class Mark(NamedTuple):
     position: int  # in the sentence without its marks
     space_before: bool
     space_after: bool
+    tag: Tag | None = None  # a format's, in place of `text`
+    width: int = 0  # 1 if a space stands for it in that sentence
 
 
 @dataclass
@@ -57,34 +59,46 @@ class _Placed(NamedTuple):
 
 
 def put_back(
-    marks: Sequence[Mark], source: str, translation: str, links: np.ndarray | None
-) -> Iterator[tuple[int, int, str]]:
-    """The start and end of each gap between the translation's words that gets marks, and its text.
+    marks: Sequence[Mark],
+    translation: str,
+    source_words: Sequence[tuple[int, int]],
+    words: Sequence[tuple[int, int]],
+    links: np.ndarray | None,
+) -> Iterator[str | Mark]:
+    """The translation, with the marks between its `words`.
 
-    `links` [target words, source words] has rows that add up to 1. Without it, each mark goes as
-    far into the translation as it was into the source.
+    `links` [words, source words] says where each word came from. Without it, each mark goes as far into
+    the translation as it was into the source.
     """
-    if not marks:
-        return
-    starts, words = [start for start, _ in word_bounds(source)], word_bounds(translation)
-    marks = [mark._replace(position=bisect_left(starts, mark.position)) for mark in marks]
-    tree = _paired(marks)
+    tree = _paired(list(_between_words(marks, source_words)))
     if links is None or len(marks) > MAX_ALIGNED:
-        placed = _by_position(tree, len(words) / max(1, len(starts)))
+        placed = _by_position(tree, len(words) / max(1, len(source_words)))
     else:
-        placed = _by_alignment(tree, links, range(len(starts)), range(len(words)))
+        placed = _by_alignment(tree, links, range(len(source_words)), range(len(words)))
+    done = 0
     for gap, group in groupby(placed, key=lambda item: item.gap):
         start = words[gap - 1][1] if gap else 0
         end = words[gap][0] if gap < len(words) else len(translation)
+        yield translation[done:start]
         before, after = translation[start - 1 : start], translation[end : end + 1]
-        yield start, end, _spaced(list(group), before, after, start < end)
+        yield from _spaced(list(group), before, after, start < end)
+        done = end
+    yield translation[done:]
+
+
+def _between_words(marks: Sequence[Mark], words: Sequence[tuple[int, int]]) -> Iterator[Mark]:
+    """With positions counted in words. A pair that covers part of a word takes all of it."""
+    starts, ends, gap = [start for start, _ in words], [end for _, end in words], 0
+    for at, mark, side in _by_position(_paired(marks), 1):
+        gap = max(gap, bisect_right(ends, at) if side == 1 else bisect_left(starts, at))
+        yield mark._replace(position=gap)
 
 
 def _paired(marks: Sequence[Mark]) -> list[_Node]:
     nodes: list[_Node] = []
     waiting: dict[tuple, list[int]] = {}  # for each kind of pair, the open ones' places in `nodes`
     for mark in marks:
-        opens, closes = (_kinds(mark.text, side) for side in (0, 1))
+        opens, closes = (_kinds(mark, side) for side in (0, 1))
         places = [at for kind in closes if (at := _still_open(waiting, kind, nodes)) is not None]
         if places:
             at = max(places)
@@ -96,8 +110,12 @@ def _paired(marks: Sequence[Mark]) -> list[_Node]:
     return nodes
 
 
-def _kinds(text: str, side: int) -> list[tuple]:
-    matches = ((kind, pair[side].fullmatch(text.lower())) for kind, pair in enumerate(_PAIRS))
+def _kinds(mark: Mark, side: int) -> list[tuple]:
+    """The kinds of pair that a mark can open (side 0) or close (side 1)."""
+    if mark.tag:
+        fits = mark.tag.role is (Role.OPENS, Role.CLOSES)[side]
+        return [(mark.tag.opener or mark.tag,)] if fits else []
+    matches = ((kind, pair[side].fullmatch(mark.text.lower())) for kind, pair in enumerate(_PAIRS))
     return [(kind, *match.groups()) for kind, match in matches if match]
 
 
@@ -106,7 +124,7 @@ def _still_open(waiting: dict[tuple, list[int]], kind: tuple, nodes: list[_Node]
     places = waiting.get(kind, [])
     while places:
         at = places.pop()
-        if at < len(nodes) and not nodes[at].last and kind in _kinds(nodes[at].first.text, 0):
+        if at < len(nodes) and not nodes[at].last and kind in _kinds(nodes[at].first, 0):
             return at
     return None
 
@@ -127,13 +145,13 @@ def _by_alignment(
     nodes: list[_Node], links: np.ndarray, source: range, target: range
 ) -> Iterator[_Placed]:
     """Place marks that stood among the `source` words among the `target` words."""
-    taken = np.zeros(len(links), bool)
+    taken, halves = np.zeros(len(links), bool), links.sum(1) / 2
     outside = np.ones(len(links) + 1, bool)  # the gaps that lie within none of these pairs
     ranges: dict[int, range] = {}
     enclosed = {i: range(n.first.position, n.last.position) for i, n in enumerate(nodes) if n.last}
     # Short pairs choose first, so that a long one cannot leave them without a word.
     for index in sorted(filter(enclosed.get, enclosed), key=lambda index: len(enclosed[index])):
-        gains = np.where(taken, -np.inf, links[:, enclosed[index]].sum(1) - 0.5)
+        gains = np.where(taken, -np.inf, links[:, enclosed[index]].sum(1) - halves)
         found = target if enclosed[index] == source else _best_run(gains, target)
         ranges[index] = found
         taken[found], outside[found[1:]] = True, False
@@ -142,10 +160,11 @@ def _by_alignment(
     for index, node in enumerate(nodes):
         if index not in ranges:
             cut = node.first.position
-            merits = np.append(0, np.cumsum(links[:, :cut].sum(1) - 0.5))
+            merits = np.append(0, np.cumsum(links[:, :cut].sum(1) - halves))
             gaps = [gap for gap in range(earliest, target.stop + 1) if outside[gap]]
             pinned = {source.start: gaps[0], source.stop: gaps[-1]}
-            earliest = pinned.get(cut, max(gaps, key=merits.__getitem__))
+            inner = [gap for gap in gaps if target.start < gap < target.stop] or gaps
+            earliest = pinned.get(cut, max(inner, key=merits.__getitem__))
             ranges[index] = range(earliest, earliest)
 
     for index in sorted(ranges, key=lambda i: (ranges[i].start, ranges[i].stop, i)):
@@ -169,21 +188,21 @@ def _best_run(gains: np.ndarray, within: range) -> range:
     return best
 
 
-def _spaced(group: list[_Placed], before: str, after: str, apart: bool) -> str:
+def _spaced(group: list[_Placed], before: str, after: str, apart: bool) -> Iterator[str | Mark]:
     """The marks of one gap, between the characters `before` and `after`, which were `apart` or not.
 
-    A mark keeps the spaces that it had, but those outside a pair follow the translation.
+    A lone mark keeps the spaces that it had. The translation's own space goes outside a pair.
     """
     spaces = [False] * (len(group) + 1)
     for index, (_, mark, side) in enumerate(group):
-        spaces[index] |= mark.space_before and side != 1
-        spaces[index + 1] |= mark.space_after and side != -1
-    if apart and not any(spaces) and any(item.side for item in group):
-        spaces[max((i + 1 for i, item in enumerate(group) if item.side == -1), default=0)] = True
-    elif apart and not any(spaces):
-        spaces[-1] = not (before.isalnum() and after.isalnum() and group[0].mark.text[0] in "<&\\")
+        spaces[index] |= mark.space_before and not side
+        spaces[index + 1] |= mark.space_after and not side
+    if apart and not any(spaces) and not any(item.mark.width for item in group):
+        closed = max((i + 1 for i, item in enumerate(group) if item.side == -1), default=0)
+        spaces[closed if any(item.side for item in group) else -1] = True
     if not apart:
         spaces[0] &= before not in "('"
         spaces[-1] &= after.isalnum()
-    texts = (" " * space + item.mark.text for space, item in zip(spaces, group, strict=False))
-    return "".join(texts) + " " * spaces[-1]
+    for space, item in zip(spaces, group, strict=False):
+        yield from (" " * space, item.mark)
+    yield " " * spaces[-1]

@@ -14,13 +14,12 @@ from nmt_gru.document.codes import codes
 from nmt_gru.document.names import people, unknown_names
 from nmt_gru.document.numbers import amounts, numbers, times_and_telephones
 from nmt_gru.document.sentence import Sentence, within_masks
-from nmt_gru.document.spans import Parts, Span, protect
-from nmt_gru.errors import NmtGruError
+from nmt_gru.document.spans import Parts, Span, protect, unmasked
 from nmt_gru.text.languages import base_language
 from nmt_gru.text.lexicon import Lexicon
-from nmt_gru.text.lines import MAX_LINE_CHARACTERS
+from nmt_gru.text.lines import check_length
 from nmt_gru.text.normalize import INVISIBLE, normalize, normalize_source
-from nmt_gru.text.placeholders import MASK, MASKS, mask
+from nmt_gru.text.placeholders import MASKS, mask
 
 if TYPE_CHECKING:
     from nmt_gru.document.glossary import Glossary
@@ -40,10 +39,7 @@ class Reader:
     def read(self, text: str, split: bool) -> Items:
         """With `split`, each sentence of a line is translated by itself."""
         for place, line in enumerate(re.split(r"(\r\n?|\n)", text)):
-            if len(line) > MAX_LINE_CHARACTERS:
-                raise NmtGruError(
-                    f"A line is over {MAX_LINE_CHARACTERS:,} characters. Break it up."
-                )
+            check_length(line)
             if place % 2 or not normalize(line):
                 yield INVISIBLE.sub("", line)
                 continue
@@ -56,6 +52,7 @@ class Reader:
     def _read_cell(self, text: str, split: bool) -> Items:
         src, tgt, lexicon = self.src, self.tgt, self.lexicon
         finders: tuple[spans.Finder, ...] = (
+            spans.atoms,
             spans.markup,
             *([partial(self.glossary.find, lexicon=lexicon)] if self.glossary else []),
             spans.emoji,
@@ -86,7 +83,7 @@ class Reader:
         for number, (sentence, done) in enumerate(zip(sentences, in_target, strict=True)):
             if number:
                 yield gap
-            parts = _unmasked(sentence, waiting)
+            parts = unmasked(sentence, waiting)
             yield from [_as_it_stands(parts)] if done else self._read_sentence(parts)
 
     def _with_space(self, match: re.Match[str]) -> str:
@@ -99,7 +96,7 @@ class Reader:
         masked = "".join(mask(p.kind) if isinstance(p, Span) else p for p in parts)
         capitals = in_capitals(masked, self.lexicon)
         waiting = (part for part in parts if isinstance(part, Span))
-        parts = _unmasked(ordinary_case(masked, self.lexicon), waiting)
+        parts = unmasked(ordinary_case(masked, self.lexicon), waiting)
         parts = protect(parts, partial(unknown_names, lexicon=self.lexicon, capitals=capitals))
         return as_sentences(parts, capitals)
 
@@ -112,11 +109,6 @@ def as_sentences(parts: Parts, capitals: bool) -> Items:
                 yield from (_space_at(run[0], 0), Sentence(run, capitals), _space_at(run[-1], -1))
             else:
                 yield _as_it_stands(run)
-
-
-def _unmasked(masked: str, waiting: Iterator[Span]) -> Parts:
-    parts = (next(waiting) if i % 2 else piece for i, piece in enumerate(MASK.split(masked)))
-    return [part for part in parts if part]
 
 
 def _has_words(parts: Parts) -> bool:

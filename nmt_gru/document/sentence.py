@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from nmt_gru.document.marks import Mark, put_back
-from nmt_gru.document.spans import Parts, Span
+from nmt_gru.document.spans import Parts, Span, unmasked
 from nmt_gru.text.normalize import normalize
 from nmt_gru.text.placeholders import MASK, PER_KIND, Kind, mask
+from nmt_gru.text.words import word_bounds
 
 _MARK = mask(Kind.MARK)
 _MARKS = re.compile(f" ?{_MARK}[ {_MARK}]*")
@@ -29,6 +30,7 @@ class Sentence:
     def __init__(self, parts: Parts, capitals: bool) -> None:
         """`parts` hold normalised text, and at most PER_KIND words and PER_KIND numbers."""
         self.capitals = capitals
+        self.source = "".join(part if isinstance(part, str) else part.source for part in parts)
         self._spans = [part for part in parts if isinstance(part, Span)]
         seen, pieces = Counter[Kind](), []
         for part in parts:
@@ -74,17 +76,14 @@ class Sentence:
 
         waiting, parts, done = iter(self._spans), [], 0
 
-        def unmasked(stretch: str) -> Parts:
-            return [next(waiting) if i % 2 else p for i, p in enumerate(MASK.split(stretch))]
-
         for start, end, span in sorted(changes, key=lambda change: change[:2]):
             start, end = in_marked(start), in_marked(end - 1) + 1
             if start >= done:
-                parts += [*unmasked(self._marked[done:start]), span]
-                within = unmasked(self._marked[start:end])
+                parts += [*unmasked(self._marked[done:start], waiting), span]
+                within = unmasked(self._marked[start:end], waiting)
                 parts += [p for p in within if isinstance(p, Span) and p.kind is Kind.MARK]
                 done = end
-        return [part for part in (*parts, *unmasked(self._marked[done:])) if part]
+        return [part for part in (*parts, *unmasked(self._marked[done:], waiting)) if part]
 
     def unmask(self, text: str) -> str:
         return MASK.sub(lambda match: self.slots[match[0]].span.text, text)
@@ -94,19 +93,18 @@ class Sentence:
         slots = dict(zip(masks := MASK.findall(translation), self._slots_for(masks), strict=True))
         translation = MASK.sub(lambda match: _set_off(match, slots[match[0]]), translation.strip())
 
-        def filled(start: int, end: int) -> str:
-            pieces = MASK.split(translation[start:end])
+        def filled(text: str) -> str:
+            pieces = MASK.split(text)
             texts = (normalize(f"|{text}|")[1:-1] for text in pieces[::2])
             pieces[::2] = [text.upper() if self.capitals else text for text in texts]
             pieces[1::2] = [slots[symbol].span.text for symbol in pieces[1::2]]
             return "".join(pieces)
 
-        pieces: list[str] = []
-        done = 0
-        for start, end, marks in put_back(self.marks, self.text, translation, links):
-            pieces += filled(done, start), marks
-            done = end
-        return "".join(pieces) + filled(done, len(translation))
+        if not self.marks:
+            return filled(translation)
+        words = word_bounds(self.text), word_bounds(translation)
+        parts = put_back(self.marks, translation, *words, links)
+        return "".join(filled(part) if isinstance(part, str) else part.text for part in parts)
 
     def _slots_for(self, masks: list[str]) -> list[Slot]:
         """Fields like %s take the places that the model gave them, but in their old order."""

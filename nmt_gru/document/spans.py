@@ -6,14 +6,14 @@ that those before it have left. Every pattern takes linear time, since a line ma
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import regex
 
 from nmt_gru.text.lexicon import Lexicon
 from nmt_gru.text.normalize import normalize_source
-from nmt_gru.text.placeholders import Kind
+from nmt_gru.text.placeholders import MASK, Kind
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,16 @@ class Span:
     kind: Kind = Kind.WORD
     keeps_order: bool = False  # among others like it, as a field without a name must
     cuts: bool = False  # what stands on each side of it is translated by itself
+    source: str = field(default="", compare=False)  # what the text had
 
 
 Parts = list[str | Span]
 Found = Iterator[tuple[int, int, Span]]  # start, end, and what stands for that stretch
 Finder = Callable[[str], Iterable[tuple[int, int, str | Span]]]
+
+# In plain text, a segment's atoms are characters from Unicode's two planes for private use.
+ATOM_CODES = {Kind.WORD: range(0xF0000, 0xFFFFE), Kind.NUMBER: range(0x100000, 0x10FFFE)}
+ATOM = re.compile("([\U000f0000-\U0010fffd])")
 
 _NOT_URL = r"\s<>\"“”«»`\u3000-\u303f\uff00-\uff65"
 _EMOTICON = (
@@ -76,11 +81,25 @@ def protect(parts: Parts, find: Finder) -> Parts:
         if isinstance(part, str):
             done = 0
             for start, end, span in find(part):
+                if isinstance(span, Span):
+                    span = Span(span.text, span.kind, span.keeps_order, span.cuts, part[start:end])
                 result += part[done:start], span
                 done = end
             part = part[done:]
         result.append(part)
     return [part for part in result if part]
+
+
+def unmasked(masked: str, waiting: Iterator[Span]) -> Parts:
+    """Each mask becomes the next span."""
+    parts = (next(waiting) if i % 2 else piece for i, piece in enumerate(MASK.split(masked)))
+    return [part for part in parts if part]
+
+
+def atoms(text: str) -> Found:
+    for match in () if text.isascii() else ATOM.finditer(text):
+        kind = Kind.WORD if ord(match[0]) in ATOM_CODES[Kind.WORD] else Kind.NUMBER
+        yield match.start(), match.end(), Span(match[0], kind)
 
 
 def markup(text: str) -> Found:

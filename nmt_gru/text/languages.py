@@ -45,6 +45,12 @@ def base_language(code: str) -> str:
     return _parse(code).base
 
 
+def language_tag(code: str) -> str:
+    """As BCP 47 writes it: `zh-hant-tw` is `zh-Hant-TW`."""
+    base, *rest = code.split("-")
+    return "-".join((base, *(part.title() if len(part) == 4 else part.upper() for part in rest)))
+
+
 def script_of(code: str) -> str:
     """The ISO 15924 code of the script that the language is most likely written in, or ""."""
     from babel.core import get_global

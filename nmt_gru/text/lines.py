@@ -21,6 +21,11 @@ MAX_ROW_CHARACTERS = 10 * MAX_LINE_CHARACTERS  # of a line in any other file
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
+def check_length(line: str) -> None:
+    if len(line) > MAX_LINE_CHARACTERS:
+        raise NmtGruError(f"A line is over {MAX_LINE_CHARACTERS:,} characters. Break it up.")
+
+
 def uncompressed_name(path: Path) -> str:
     return path.stem if path.suffix.lower() in COMPRESSIONS else path.name
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import IO, TextIO
 
 from nmt_gru.files import replacing
 from nmt_gru.text.lines import COMPRESSIONS
@@ -19,9 +19,26 @@ _STEERING = re.compile(r"(?!\x1b\[[0-9;]*m|\r\n)[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
 @contextmanager
 def open_output(path: Path | None) -> Iterator[TextIO]:
-    """A file is replaced only when the block has succeeded, and compressed if its name says so."""
-    if path is None or str(path) in ("-", "/dev/stdout"):
+    if is_standard_output(path):
         yield sys.stdout
+        return
+    with (
+        open_binary_output(path) as file,
+        io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="") as text,
+    ):
+        yield text
+
+
+def is_standard_output(path: Path | None) -> bool:
+    return path is None or str(path) in ("-", "/dev/stdout")
+
+
+@contextmanager
+def open_binary_output(path: Path | None) -> Iterator[IO[bytes]]:
+    """A file is replaced only when the block has succeeded, and compressed if its name says so."""
+    if path is None or is_standard_output(path):
+        sys.stdout.write("")  # which fails if it is closed
+        yield sys.stdout.buffer
         return
     with ExitStack() as stack:
         if match := _DESCRIPTOR.fullmatch(str(path)):
@@ -36,7 +53,7 @@ def open_output(path: Path | None) -> Iterator[TextIO]:
             file = stack.enter_context(stack.enter_context(replacing(target)).open("wb"))
         if compress := COMPRESSIONS.get(path.suffix.lower()):
             file = stack.enter_context(compress(file, "wb"))
-        yield stack.enter_context(io.TextIOWrapper(file, "utf-8", "backslashreplace", newline=""))
+        yield file
 
 
 def printable(text: str) -> str:

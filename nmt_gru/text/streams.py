@@ -49,7 +49,11 @@ def _read_available(file: IO[bytes]) -> bytes:
     return data
 
 
-def standard_input(encoding: str) -> Iterator[list[str]]:
+def standard_bytes() -> IO[bytes]:
     if sys.stdin is None:
         raise NmtGruError("Standard input is closed, so there is no text to read.")
-    return line_groups(sys.stdin.buffer, "The input", encoding)
+    return sys.stdin.buffer
+
+
+def standard_input(encoding: str) -> Iterator[list[str]]:
+    return line_groups(standard_bytes(), "The input", encoding)

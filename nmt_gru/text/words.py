@@ -12,7 +12,7 @@ def word_or_sign() -> regex.Pattern:
     elided = r"(?i:[cdjlmnst]|\w{0,6}qu)['’](?=\w)"
     # The n't of "can't" makes another word of it, which the 's of "Acme's" does not.
     word = rf"[[\w\xad]--[{unspaced}]]+(?:(?<=[nN])['’][tT]\b)?"
-    return regex.compile(rf"{elided}|{word}|\S", regex.VERSION1)
+    return regex.compile(rf"{elided}|{word}|(?=\S)\X", regex.VERSION1)
 
 
 def word_bounds(text: str) -> list[tuple[int, int]]:

@@ -13,6 +13,7 @@ from nmt_gru.translation.engine import Engine
 WordAttention = tuple[str, list[tuple[str, float]]]  # a target word; source words with their shares
 LEAST_SHARE = 0.15  # of the attention, for any source word but the first
 SIMILARITY_WEIGHT = 10.0
+MAX_TOKENS = 400
 
 
 class Aligner:
@@ -22,22 +23,24 @@ class Aligner:
 
     def __init__(self, engine: Engine, model: Model, weight: float = SIMILARITY_WEIGHT) -> None:
         self.engine, self.tokenizer = engine, model.tokenizer
+        self.has_attention = model.config.architecture == "attention"
         self.table = model.weights["embeddings.0"]
         self.weight = weight if model.config.tied_embeddings else 0  # two tables cannot be compared
 
-    def links(self, sources: Sequence[str], targets: Sequence[str]) -> list[np.ndarray]:
-        """For each pair, [target words, source words], with rows that add up to 1.
-
-        Words are those of `word_bounds`.
-        """
-        tokens = self.tokenizer.encode(sources), self.tokenizer.encode(targets)
-        found = []
-        for alpha, source, target in zip(self.engine.align(*tokens), *tokens, strict=True):
+    def links(self, pairs: Sequence[tuple[str, str]]) -> list[np.ndarray | None]:
+        """For each pair, [target words, source words], with rows that add up to 1. Words are those
+        of `word_bounds`. It is None without attention, and for an empty or over-long side."""
+        tokens = [self.tokenizer.encode(pair) for pair in pairs] if self.has_attention else []
+        usable = [i for i, pair in enumerate(tokens) if all(0 < len(s) <= MAX_TOKENS for s in pair)]
+        alphas = self.engine.align(*([tokens[i][side] for i in usable] for side in (0, 1)))
+        found: list[np.ndarray | None] = [None] * len(pairs)
+        for index, alpha in zip(usable, alphas, strict=True):
+            source, target = tokens[index]
             weights = (alpha + 1e-9) * np.exp(self.weight * self.similarity(target, source))
             weights /= weights.sum(1, keepdims=True)
             rows, columns = (words_of_tokens(side, self.tokenizer) for side in (target, source))
             by_word = rows.T @ weights @ columns + 1e-9
-            found.append(by_word / by_word.sum(1, keepdims=True))
+            found[index] = by_word / by_word.sum(1, keepdims=True)
         return found
 
     def similarity(self, target: list[int], source: list[int]) -> np.ndarray:

@@ -31,6 +31,7 @@ def length_cap(source: Sequence[int]) -> int:
 class Engine:
     def __init__(self, backend: Backend, tokenizer: Tokenizer) -> None:
         self.backend, self.spelling = backend, spelling_rules(tokenizer)
+        self.workers = backend.workers
 
     def search(self, sources: Sentences, beam: int, n: int = 1) -> list[list[Hypothesis]]:
         """Each source's best hypotheses, best first: `n` or more. A repeat is searched once."""
@@ -65,14 +66,16 @@ class Engine:
         self, work: Callable[..., list[Result]], rows: int, *sides: Sentences
     ) -> list[Result]:
         """Call `work` on batches of at most `rows`, and give its results in the original order."""
+        if not sides[0]:
+            return []
         lengths = [max(map(len, pair)) for pair in zip(*sides, strict=True)]
-        share = max(FEWEST_SENTENCES, -(-len(lengths) // self.backend.workers))
+        share = max(FEWEST_SENTENCES, -(-len(lengths) // self.workers))
         batches = list(_batches_by_length(lengths, min(rows, share)))
 
         def run(indices: list[int]) -> list[Result]:
             return work(*([side[index] for index in indices] for side in sides))
 
-        results = map_in_threads(run, batches, self.backend.workers)
+        results = map_in_threads(run, batches, self.workers)
         found = dict(zip(chain(*batches), chain(*results), strict=True))
         return [found[index] for index in range(len(lengths))]
 

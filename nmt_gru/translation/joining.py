@@ -9,6 +9,7 @@ class Choice(NamedTuple):
     log_prob: float = 0.0
     weight: float = 0.0  # what `log_prob` is divided by, to make a score; 0 for fixed text
     doubts: tuple[str, ...] = ()
+    parts: Sequence["Choice"] = ()  # what it was joined from
 
     @property
     def score(self) -> float:
@@ -26,7 +27,8 @@ def best_joins(parts: Sequence[Sequence[Choice]], n: int) -> list[Choice]:
 
     def join(chosen: Sequence[Choice], loss: float) -> Choice:
         doubts = dict.fromkeys(doubt for choice in chosen for doubt in choice.doubts)
-        return Choice("".join(c.text for c in chosen), log_prob - loss, weight, tuple(doubts))
+        text = "".join(choice.text for choice in chosen)
+        return Choice(text, log_prob - loss, weight, tuple(doubts), chosen)
 
     swaps = [(index, other) for index, part in enumerate(parts) for other in part[1:n]]
     swaps.sort(key=lambda swap: (best[swap[0]].score - swap[1].score) * best[swap[0]].weight)

@@ -3,8 +3,6 @@
 import logging
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from nmt_gru.config import MAX_CLAUSE_TOKENS
 from nmt_gru.document.facts import Fact, FactChecker, without_stray_brackets
 from nmt_gru.document.reader import as_sentences
@@ -64,7 +62,7 @@ class SentenceTranslator:
             if lost:
                 lost = lost if attempt + 1 < LAST_TRY else self.facts.check(sentence, "").lost
                 retries[index] = list(as_sentences(sentence.replacing(lost), sentence.capitals))
-        results = self._restored(sentences, cuts, chosen)
+        results = self._restored(sentences, chosen)
         if retries:
             retried = self.translate(list(retries.values()), n, beam, split, attempt + 1)
             for index, more in zip(retries, retried, strict=True):
@@ -117,17 +115,15 @@ class SentenceTranslator:
         return faithful, first_lost
 
     def _restored(
-        self, sentences: list[Sentence], cuts: list[list[list[int]]], chosen: list[list[Choice]]
+        self, sentences: list[Sentence], chosen: list[list[Choice]]
     ) -> list[list[Choice]]:
-        aligned = [
+        pairs = [
             (sentence.text, choice.text)
-            for sentence, cut, choices in zip(sentences, cuts, chosen, strict=True)
-            if sentence.marks and len(cut) == 1 and self.config.architecture == "attention"
+            for sentence, choices in zip(sentences, chosen, strict=True)
+            if sentence.marks
             for choice in choices
         ]
-        links: dict[tuple[str, str], np.ndarray] = {}
-        if aligned:
-            links = dict(zip(aligned, self.aligner.links(*zip(*aligned, strict=True)), strict=True))
+        links = dict(zip(pairs, self.aligner.links(pairs), strict=True))
         return [
             [c._replace(text=s.restore(c.text, links.get((s.text, c.text)))) for c in choices]
             for s, choices in zip(sentences, chosen, strict=True)

@@ -1,28 +1,30 @@
 """`Translator`: text in, text out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, overload
 
 from nmt_gru.backends.choice import open_backend
-from nmt_gru.cores import in_chunks, map_in_threads
 from nmt_gru.document.reader import Reader
 from nmt_gru.document.sentence import Sentence
+from nmt_gru.document.stripped import Stripped
 from nmt_gru.errors import NmtGruError
+from nmt_gru.files import user_path
 from nmt_gru.folder import Model, load_model
 from nmt_gru.text.lines import ENCODING, check_encoding
 from nmt_gru.text.normalize import normalize, normalize_source
+from nmt_gru.text.segment import Segment, text_of
 from nmt_gru.translation.alignment import WordAttention, word_attention
 from nmt_gru.translation.engine import Engine
-from nmt_gru.translation.joining import Choice
+from nmt_gru.translation.segments import Request, Translated, translate_segments
 from nmt_gru.translation.sentences import SentenceTranslator
 
 if TYPE_CHECKING:
     import torch
 
-TEXTS_AT_ONCE = 80
+    from nmt_gru.translation.files import Doubt
+
 MAX_BEAM = 200
 MAX_SCORED_TOKENS = 5000
 
@@ -117,18 +119,38 @@ class Translator:
 
         A text with nothing to translate has just one.
         """
-        _check_beam(n, beam)
-        texts, workers = _as_list(texts), self._engine.backend.workers
+        found = self.translate_segments(
+            [[text] for text in _as_list(texts)], Request(n, beam, split)
+        )
+        return [
+            [Translation(text_of(t.segment), t.score, t.doubts) for t in best] for best in found
+        ]
 
-        def translate(indices: list[int]) -> list[list[Choice]]:
-            documents = [list(self._reader.read(texts[index], split)) for index in indices]
-            return self._sentences.translate(documents, n, max(n, beam), split)
+    def translate_file(
+        self,
+        source: str | Path,
+        target: str | Path,
+        *,
+        type: str | None = None,
+        beam: int = 5,
+        encoding: str = ENCODING,
+    ) -> "list[Doubt]":
+        """Translate a file's prose and keep the rest. Returns the sentences that have doubts.
 
-        # Each worker takes its texts all the way, so that one reads while another searches.
-        order = sorted(range(len(texts)), key=lambda index: -len(texts[index]))
-        groups = list(in_chunks(order, TEXTS_AT_ONCE))
-        found = dict(zip(order, chain(*map_in_threads(translate, groups, workers)), strict=True))
-        return [[Translation(c.text, c.score, c.doubts) for c in found[i]] for i in sorted(found)]
+        `type` is text, markdown, html, json, po, srt, vtt or docx. By default it follows from the
+        source's extension. `target` is replaced only when all is translated.
+        """
+        from nmt_gru.translation.files import translate_file
+
+        paths = user_path(source), user_path(target)
+        return translate_file(self, *paths, type, Request(beam=beam), check_encoding(encoding))
+
+    def translate_segments(
+        self, segments: Sequence[Segment], request: Request
+    ) -> list[list[Translated]]:
+        """For the package's own use."""
+        _check_beam(request.n, request.beam)
+        return translate_segments(segments, self._reader, self._sentences, request)
 
     def score(self, sources: Texts, targets: Texts) -> list[float]:
         """The natural log of p(target | source), for each pair, taken as one sentence a side."""
@@ -168,7 +190,8 @@ class Translator:
         return rows
 
     def _read(self, text: str) -> list[Sentence]:
-        return [item for item in self._reader.read(text, True) if isinstance(item, Sentence)]
+        items = self._reader.read(Stripped([text]).text, True)
+        return [item for item in items if isinstance(item, Sentence)]
 
 
 def _check_beam(*widths: int) -> None:

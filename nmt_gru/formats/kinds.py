@@ -1,0 +1,121 @@
+"""Which kind a file is, and running its format: bytes to segments, and translations to bytes."""
+
+import re
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from pathlib import Path
+
+from nmt_gru.errors import NmtGruError
+from nmt_gru.formats.base import Job
+from nmt_gru.text.lines import decoding, uncompressed_name
+from nmt_gru.text.segment import Segment, merged, text_of
+
+MAX_BYTES = 20_000_000
+# Each kind's module, and its extensions.
+KINDS = {
+    "text": ("text", ".txt"),
+    "markdown": ("markdown", ".md .markdown .mdown .mkd"),
+    "html": ("html", ".html .htm .xhtml"),
+    "json": ("json", ".json .arb"),
+    "po": ("po", ".po .pot"),
+    "srt": ("subtitles", ".srt"),
+    "vtt": ("subtitles", ".vtt"),
+    "docx": ("docx", ".docx .docm .dotx"),
+}
+EXTENSIONS = {ending: kind for kind, (_, endings) in KINDS.items() for ending in endings.split()}
+_UNREAD = {
+    "a PDF": ".pdf",
+    "a spreadsheet": ".xlsx .xlsm .xls .ods .numbers",
+    "an old Word file": ".doc .dot",
+    "a word processor's file": ".odt .rtf .pages",
+    "a presentation": ".pptx .ppt .odp",
+    "an e-book": ".epub .mobi",
+}
+_SIGNATURES = {
+    b"%PDF-": "a PDF",
+    b"\xd0\xcf\x11\xe0": "an old Office file, or one with a password",
+    b"PK\x03\x04": "a ZIP archive, such as an Office file",
+    b"{\\rtf": "an RTF file",
+}
+
+
+def kind_of(path: Path, asked: str | None = None) -> str:
+    """An extension that is not known means plain text."""
+    if asked is not None:
+        if asked not in KINDS:
+            raise NmtGruError(f"Unknown `type` {asked!r}. It may be {', '.join(KINDS)}.")
+        return asked
+    ending = Path(uncompressed_name(path)).suffix.lower()
+    for what, endings in _UNREAD.items():
+        if ending in endings.split():
+            raise _unread(path, what)
+    return EXTENSIONS.get(ending, "text")
+
+
+def check_signature(name: object, head: bytes, kind: str) -> None:
+    for signature, what in _SIGNATURES.items():
+        if head.startswith(signature) and (kind, signature[:2]) != ("docx", b"PK"):
+            raise _unread(name, what)
+
+
+def _unread(name: object, what: str) -> NmtGruError:
+    return NmtGruError(
+        f"{name} is {what}, which nmt-gru cannot read. Save it as DOCX, HTML or text."
+    )
+
+
+class File:
+    """Making one parses it, so a fault in it shows before anything is translated."""
+
+    def __init__(
+        self, data: bytes, name: str, kind: str, languages: tuple[str, str], encoding: str
+    ) -> None:
+        if len(data) > MAX_BYTES:
+            raise NmtGruError(
+                f"{name} is over {MAX_BYTES // 10**6} MB. Split it into smaller files."
+            )
+        check_signature(name, data, kind)
+        self.name, self.kind, self.languages = name, kind, languages
+        self.content: str | bytes = data
+        self.start = b"\xef\xbb\xbf" if data.startswith(b"\xef\xbb\xbf") else b""
+        if kind != "docx":
+            with decoding(name, encoding):
+                self.content = data.decode(encoding)
+        self.segments: list[Segment] = []
+        self.places: list[str] = []
+
+        def collect(segment: Segment, place: str) -> Segment:
+            self.segments.append(segment)
+            self.places.append(place)
+            return segment
+
+        self._convert(collect)
+
+    def write(self, translations: Iterable[Segment]) -> bytes:
+        """Text is written in UTF-8."""
+        waiting = zip(self.segments, translations, strict=True)
+
+        def replay(segment: Segment, _: str) -> Segment:
+            # This run has made tags of its own.
+            source, translation = next(waiting)
+            tags = dict(zip(_tags(source), _tags(segment), strict=True))
+            return [part if isinstance(part, str) else tags[part] for part in translation]
+
+        return self._convert(replay)
+
+    def _convert(self, translate: Callable[[Segment, str], Segment]) -> bytes:
+        # In a document, a lone number gets the target's separators. In an app, code may read it.
+        sign = re.compile(r"[^\W\d_]" + ("" if self.kind in ("json", "po") else r"|\d[.,]\d"))
+
+        def if_prose(segment: Segment, place: str) -> Segment:
+            return translate(merged(segment), place) if sign.search(text_of(segment)) else segment
+
+        convert = import_module(f"nmt_gru.formats.{KINDS[self.kind][0]}").convert
+        result = convert(self.content, Job(self.name, *self.languages, if_prose))
+        if isinstance(result, bytes):
+            return result
+        return self.start + result.encode(errors="backslashreplace")
+
+
+def _tags(segment: Segment) -> Segment:
+    return [part for part in segment if not isinstance(part, str)]
