@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from nmt_gru.cli import distill, evaluate, info, prepare, repl, score, train, translate
+from nmt_gru.cli import distill, evaluate, info, prepare, repl, score, serve, train, translate
 from nmt_gru.cli.console import console
 
 app = typer.Typer(
@@ -40,6 +40,7 @@ def _options(
 for command in (
     translate.translate,
     repl.repl,
+    serve.serve,
     score.score,
     evaluate.evaluate,
     prepare.prepare,

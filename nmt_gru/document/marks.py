@@ -67,8 +67,8 @@ def put_back(
 ) -> Iterator[str | Mark]:
     """The translation, with the marks between its `words`.
 
-    `links` [words, source words] says where each word came from. Without it, each mark goes as far into
-    the translation as it was into the source.
+    `links` [words, source words] says where each word came from. Without it, each mark goes as far
+    into the translation as it was into the source.
     """
     tree = _paired(list(_between_words(marks, source_words)))
     if links is None or len(marks) > MAX_ALIGNED:

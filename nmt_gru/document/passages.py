@@ -108,7 +108,7 @@ def _essence(char: str) -> str:
 def _masked(
     text: str, spans: Iterable[tuple[str, str]]
 ) -> tuple[str, list[Bounds], dict[str, int]]:
-    """The text with a mask for each span, the bounds of its words in `text`, and which are masks."""
+    """The text with masks for its spans, the bounds of its words, and which of them are masks."""
     blanked, masks = text, {}
     for mask, written in sorted(spans, key=lambda span: -len(span[1])):
         pattern = re.escape(written)

@@ -64,7 +64,7 @@ def spliced(text: AnyStr, changes: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
     for start, end, new in changes:
         pieces += text[done:start], new
         done = end
-    return text[:0].join((*pieces, text[done:]))
+    return text[:0].join([*pieces, text[done:]])
 
 
 def written(segment: Segment, escape: Callable[[str], str] = str) -> str:

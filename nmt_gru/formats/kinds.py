@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from importlib import import_module
-from pathlib import Path
+from pathlib import PurePath
 
 from nmt_gru.errors import NmtGruError
 from nmt_gru.formats.base import Job
@@ -39,13 +39,13 @@ _SIGNATURES = {
 }
 
 
-def kind_of(path: Path, asked: str | None = None) -> str:
+def kind_of(path: PurePath, asked: str | None = None) -> str:
     """An extension that is not known means plain text."""
     if asked is not None:
         if asked not in KINDS:
             raise NmtGruError(f"Unknown `type` {asked!r}. It may be {', '.join(KINDS)}.")
         return asked
-    ending = Path(uncompressed_name(path)).suffix.lower()
+    ending = PurePath(uncompressed_name(path)).suffix.lower()
     for what, endings in _UNREAD.items():
         if ending in endings.split():
             raise _unread(path, what)
@@ -80,7 +80,9 @@ class File:
         self.start = b"\xef\xbb\xbf" if data.startswith(b"\xef\xbb\xbf") else b""
         if kind != "docx":
             with decoding(name, encoding):
-                self.content = data.decode(encoding)
+                text = data.decode(encoding)
+            self.newline = "\n" if "\n" in text or "\r" not in text else "\r"  # as old Macs saved
+            self.content = text.replace(self.newline, "\n")
         self.segments: list[Segment] = []
         self.places: list[str] = []
 
@@ -114,7 +116,7 @@ class File:
         result = convert(self.content, Job(self.name, *self.languages, if_prose))
         if isinstance(result, bytes):
             return result
-        return self.start + result.encode(errors="backslashreplace")
+        return self.start + result.replace("\n", self.newline).encode(errors="backslashreplace")
 
 
 def _tags(segment: Segment) -> Segment:

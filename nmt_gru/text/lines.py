@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO, Any
 
 from nmt_gru.errors import NmtGruError, first_line
@@ -26,7 +26,7 @@ def check_length(line: str) -> None:
         raise NmtGruError(f"A line is over {MAX_LINE_CHARACTERS:,} characters. Break it up.")
 
 
-def uncompressed_name(path: Path) -> str:
+def uncompressed_name(path: PurePath) -> str:
     return path.stem if path.suffix.lower() in COMPRESSIONS else path.name
 
 

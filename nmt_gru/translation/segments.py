@@ -44,7 +44,7 @@ def translate_segments(
 
     # Each worker takes its segments all the way, so that one reads while another searches.
     order = sorted(range(len(segments)), key=lambda index: -len(text_of(segments[index])))
-    groups, workers = list(in_chunks(order, SEGMENTS_AT_ONCE)), sentences.engine.workers
+    groups, workers = list(in_chunks(order, SEGMENTS_AT_ONCE)), sentences.engine.scheduler.workers
     found = dict(zip(order, chain(*map_in_threads(translate, groups, workers)), strict=True))
     return [found[index] for index in range(len(segments))]
 

@@ -16,6 +16,7 @@ from nmt_gru.text.lines import ENCODING, check_encoding
 from nmt_gru.text.normalize import normalize, normalize_source
 from nmt_gru.text.segment import Segment, text_of
 from nmt_gru.translation.alignment import WordAttention, word_attention
+from nmt_gru.translation.batching import Scheduler
 from nmt_gru.translation.engine import Engine
 from nmt_gru.translation.segments import Request, Translated, translate_segments
 from nmt_gru.translation.sentences import SentenceTranslator
@@ -43,10 +44,17 @@ class Translator:
     """Translates with one model. Make one with `Translator.load`. Threads may share it."""
 
     def __init__(
-        self, model: Model, exact: bool = False, device: str = "auto", threads: int | None = None
+        self,
+        model: Model,
+        exact: bool = False,
+        device: str = "auto",
+        threads: int | None = None,
+        scheduler: Scheduler | None = None,
     ) -> None:
         self._model, self._options = model, (exact, device, threads)
-        self._engine = Engine(open_backend(model, device, exact, threads), model.tokenizer)
+        self._engine = Engine(
+            open_backend(model, device, exact, threads), model.tokenizer, scheduler
+        )
         self._sentences = SentenceTranslator(model, self._engine)
         self._reader = Reader(model.src, model.tgt, model.lexicon)
 

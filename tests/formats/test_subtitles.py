@@ -47,5 +47,5 @@ def test_webvtt_keeps_its_notes_names_and_settings_and_escapes_text():
 
 @pytest.mark.parametrize("broken", ["2\n00:00:02,000 -> 00:00:03,000\nb", "2\nb\n"])
 def test_a_cue_without_times_is_refused_with_its_line(broken):
-    with pytest.raises(NmtGruError, match="line [56]: "):
+    with pytest.raises(NmtGruError, match=r"line [56]: "):
         converted(cues("a") + broken, "srt")
