@@ -3,6 +3,7 @@
 from pathlib import Path
 
 DEFAULT_MODEL = "en-fr"
+PAPERS_MODEL = "en-fr-cho"
 SERVED_MODELS = (DEFAULT_MODEL, "fr-en")
 
 _PACKAGE = Path(__file__).parent

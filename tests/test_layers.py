@@ -5,8 +5,8 @@ from graphlib import TopologicalSorter
 
 from tests.support import ROOT
 
-LAYERS = "cli server distillation training evaluation translation formats backends model document"
-LAYERS += " corpus tables"
+LAYERS = "cli server study distillation training evaluation translation formats backends model"
+LAYERS += " document corpus tables"
 WITH_TORCH = ("model.", "training.", "backends.pytorch")
 
 

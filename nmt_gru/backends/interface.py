@@ -46,3 +46,6 @@ class Backend(Protocol):
 
     def align(self, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> list[np.ndarray]:
         """Each pair's attention [T, S], without EOS, as the mean of the heads."""
+
+    def embed(self, sources: Sequence[Tokens]) -> list[np.ndarray]:
+        """tanh(V h_N) of each, the longest first. Without attention, that is the vector c."""

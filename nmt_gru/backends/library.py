@@ -65,7 +65,7 @@ _SIGNATURES = {
     "pack": "-pp",
     "pack_exact": "-ppp",
     "multiply": "iippip",
-    "start": "ppipp",
+    "start": "ppippp",
     "step": "ipp",
     "reorder": "ipiipp",
     "free": "-p",

@@ -46,6 +46,11 @@ class NativeBackend:
                 found[pair][t] = weights[: len(sources[pair])]
         return found
 
+    def embed(self, sources: Sequence[Tokens]) -> list[np.ndarray]:
+        vectors = np.empty((len(sources), self.exact.network.V.outputs), np.float32)
+        NativeBeams(self.exact, sources, vectors=vectors)
+        return list(vectors)
+
 
 def _forced(
     packed: PackedNetwork, sources: Sequence[Tokens], targets: Sequence[Tokens]
@@ -68,7 +73,11 @@ class NativeBeams:
     batch = None
 
     def __init__(
-        self, packed: PackedNetwork, sources: Sequence[Tokens], masks: np.ndarray | None = None
+        self,
+        packed: PackedNetwork,
+        sources: Sequence[Tokens],
+        masks: np.ndarray | None = None,
+        vectors: np.ndarray | None = None,
     ) -> None:
         lengths = [len(source) + 1 for source in sources]
         assert lengths == sorted(lengths, reverse=True)
@@ -76,7 +85,7 @@ class NativeBeams:
         self.calls: dict[tuple[int, ...], tuple[Any, tuple[np.ndarray, ...], Step]] = {}
         self.width = lengths[0] if packed.network.heads else 0  # of the attention
         tokens = [token for source in sources for token in (*source, EOS)]
-        arrays = _int32(tokens).tobytes(), _int32(lengths).tobytes()
+        arrays = _int32(tokens).tobytes(), _int32(lengths).tobytes(), _address(vectors)
         self.batch = _checked(self.core.nmt_start(byref(packed.network), len(sources), *arrays))
 
     def __del__(self) -> None:

@@ -48,6 +48,12 @@ class TorchBackend:
         pairs = zip(alpha.mean(1).cpu().numpy(), sources, targets, strict=True)
         return [weights[: len(target), : len(source)] for weights, source, target in pairs]
 
+    @torch.inference_mode()
+    def embed(self, sources: Sequence[Tokens]) -> list[np.ndarray]:
+        network, batch = self.network, make_batch(sources, sources).to(self.device)
+        read = network.encoder(network.embed(batch.source, network.embeddings[0]), batch.lengths)
+        return list(torch.tanh(network.decoder.V(read.final)).cpu().numpy())
+
 
 class TorchBeams:
     """The network sees each of the B * K beams as a sentence of its own."""

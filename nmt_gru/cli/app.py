@@ -7,7 +7,19 @@ from typing import Annotated
 
 import typer
 
-from nmt_gru.cli import distill, evaluate, info, prepare, repl, score, serve, train, translate
+from nmt_gru.cli import (
+    distill,
+    embed,
+    evaluate,
+    info,
+    inspect,
+    prepare,
+    repl,
+    score,
+    serve,
+    train,
+    translate,
+)
 from nmt_gru.cli.console import console
 
 app = typer.Typer(
@@ -46,6 +58,8 @@ for command in (
     prepare.prepare,
     train.train,
     distill.distill,
+    embed.embed,
+    inspect.inspect,
     info.info,
 ):
     app.command()(console()(command))  # or typer would count a closed pipe as a failure

@@ -14,7 +14,8 @@ from nmt_gru.text.output import printable
 
 log = logging.getLogger("nmt_gru")
 
-_OF_TRAIN = ("torch", "datasets", "pyarrow", "matplotlib", "tomli_w")  # what that extra installs
+# What the extra `train` installs.
+_OF_TRAIN = ("torch", "datasets", "pyarrow", "matplotlib", "sklearn", "tomli_w")
 # The library's messages name its arguments, in backticks. Here they are flags.
 _ARGUMENT = re.compile(
     "`(back|data|device|encoding|epochs|init_from|minutes|out|output|plot|preset|split|src|steps"

@@ -54,7 +54,8 @@ def evaluate(
 ) -> None:
     """Score models or files of translations with sacreBLEU, each against the first."""
     from nmt_gru.evaluation.compare import Lines, check_aligned, compare
-    from nmt_gru.evaluation.report import check_plot_path, format_report, plot_by_length
+    from nmt_gru.evaluation.report import format_report, plot_by_length
+    from nmt_gru.plots import check_plot_path
 
     files_only = hyp and not models
     if not (data or (files_only and ref)):

@@ -11,7 +11,7 @@ from nmt_gru.cli import options
 from nmt_gru.cli.console import describe
 from nmt_gru.errors import NmtGruError
 from nmt_gru.text.output import for_terminal
-from nmt_gru.text.streams import standard_input
+from nmt_gru.text.streams import file_groups
 
 if TYPE_CHECKING:
     from nmt_gru.translation.translator import Translator
@@ -47,7 +47,7 @@ def repl(
         log.info("Type a sentence, or /help. Ctrl-D leaves.")
         lines = _typed_lines(conversation.prompt)
     else:
-        lines = (line.removesuffix("\r") for group in standard_input(encoding) for line in group)
+        lines = (line.removesuffix("\r") for group in file_groups(None, encoding) for line in group)
     for line in lines:
         if line.strip() == "/quit":
             return

@@ -91,7 +91,7 @@ def _run_rank(job: "Job", threads: int | None) -> None:
         set_up_process(threads)
         try:
             status = loop.train(job)
-        except (NmtGruError, OSError):
+        except (NmtGruError, OSError, ModuleNotFoundError):
             raise
         except Exception:  # the launcher would hide the traceback
             traceback.print_exc()

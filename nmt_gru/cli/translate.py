@@ -3,7 +3,7 @@
 import json
 import logging
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack, nullcontext
 from dataclasses import asdict
 from enum import StrEnum
@@ -14,11 +14,11 @@ from typer import Argument, Option
 
 from nmt_gru.cli import options
 from nmt_gru.errors import NmtGruError
-from nmt_gru.formats.kinds import KINDS, MAX_BYTES, File, check_signature, kind_of
+from nmt_gru.formats.kinds import KINDS, MAX_BYTES, File, kind_of
 from nmt_gru.progress import Progress
 from nmt_gru.text.lines import ENCODING, open_bytes
 from nmt_gru.text.output import for_terminal, open_binary_output, open_output
-from nmt_gru.text.streams import line_groups, standard_bytes, standard_input
+from nmt_gru.text.streams import file_groups, standard_bytes
 
 if TYPE_CHECKING:
     from nmt_gru.translation.translator import Translator
@@ -96,10 +96,8 @@ def translate(
         groups: Iterable[list[str]]
         if texts:
             groups = [[line for text in texts for line in text.split("\n")]]
-        elif source:
-            groups = _file_groups(source, encoding)
         else:
-            groups = standard_input(encoding)
+            groups = file_groups(source, encoding)
         if unwrap:
             from nmt_gru.document.layout import unwrapped
 
@@ -171,9 +169,3 @@ def _json_line(record: object) -> str:
     """Readable, but with the characters escaped that may end a line or steer a terminal."""
     escapes = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}
     return json.dumps(record, ensure_ascii=False).translate(escapes) + "\n"
-
-
-def _file_groups(path: Path, encoding: str) -> Iterator[list[str]]:
-    with open_bytes(path) as file:
-        check_signature(path, file.peek(8), "text")  # type: ignore[attr-defined]
-        yield from line_groups(file, path, encoding)

@@ -13,7 +13,7 @@ from nmt_gru.text.lines import MAX_LINE_CHARACTERS
 from nmt_gru.text.placeholders import MASKS
 
 _MARKER = r"\#{1,6}|[-*+•◦‣▪·–—]|>+|\(?(?:[0-9]{1,3}|[a-z]|[ivx]{2,4})[.)]|[A-Z]\)|\([A-Z]\)"
-_MARKER += r"|[0-9]{1,2}(?:\.[0-9]{1,2})+(?:\.|(?= +[A-Z](?!illion)[a-z]{2}))|\[[ xX]\]"
+_MARKER += r"|[0-9]{1,2}(?:\.[0-9]{1,2})+(?:\.|(?=[ \t]+[A-Z](?!illion)[a-z]{2}))|\[[ xX]\]"
 _PREFIX = re.compile(rf"[ \t\xa0\u3000]*+(?:(?:{_MARKER})[ \t\xa0]++|```.*|~~~.*)*+")
 _COLUMN_GAP = re.compile(r"((?<! ) *+(?:\t|(?<!\S)\|(?!\S))[ \t]*+)")
 _BAR = re.compile(r"((?<! ) *+(?<!\\)\| *+)")

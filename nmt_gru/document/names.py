@@ -10,8 +10,8 @@ from nmt_gru.text.lexicon import WORD, Lexicon
 
 _JOINT = re.compile("[ -]")
 _CAPITALISED = re.compile(r"(?<![\w'])[^\W\d_a-z][^\W\d_]+(?:-[A-Z][a-z]+)?(?!\w)")
-_TITLE = re.compile(r"\b(?:Mrs?|Ms|Miss|Dr|Prof)\.? $")
-_ARTICLE = re.compile(r"(?i)\b(?:the|an?) $")
+_TITLE = re.compile(r"\b(?:(?:Mrs?|Ms|Miss|Dr|Prof|Mme|Mlle|Pr)\.?|MM?\.) $")
+_ARTICLE = re.compile(r"(?i)\b(?:the|an?|l[ae]|une?) $")
 _MAY_ASK = ("Will", "May")  # "Will Baker come?"
 _MONTHS = ("April", "May", "June", "August")
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from nmt_gru.document.spans import Found, Span
+from nmt_gru.text.languages import base_language
 from nmt_gru.text.lexicon import Lexicon
 from nmt_gru.text.placeholders import NUMBER, Kind, is_long
 from nmt_gru.text.quantities import Quantity, quantities_in_digits
@@ -15,13 +16,17 @@ _DIGIT = re.compile("[0-9]")
 _CLOCK = re.compile(
     r"(?i)(?<![\w.,:])[0-9]{1,2}(?:[:.][0-5][0-9]){0,2}\s?(?:[ap]m\b|[ap]\.m\b(\.(?=\s*(\w*)))?)"
 )
+_FRENCH_CLOCK = re.compile(
+    r"(?<![\w.,:])([01]?[0-9]|2[0-4])\s?h\s?([0-5][0-9])\b(?!\s?m(?:i?n)?\b)"
+)
 _TELEPHONE = re.compile(
     r"(?<![\w.,])(?:\+[0-9]{1,3}|0[0-9]{1,4})(?: [0-9]{1,8}){2,6}\b(?![.,][0-9])"
 )
 # After these, 3.11 is a label and not a quantity: "version 3.11", "sections 4.2 and 4.3".
 _LABEL = re.compile(
     r"(?i)(?:\b(?:version|release|build|section|subsection|chapter|article|clause|paragraph|point"
-    r"|rule|item|step|part|figure|table|annex|appendix|exercise|output|page|fig\.|no\.|v\.?)s?|§)"
+    r"|rule|item|step|part|figure|table|annex|appendix|exercise|output|page|fig\.|no\.|v\.?"
+    r"|chapitre|paragraphe|étape|partie|tableau|annexe|exercice)s?|§)"
     r" ?(?:[0-9.]+(?:,| and| or| to) )*$"
 )
 _HOUR = re.compile(r"(?i)\b(?:at|until|till|before|after) [012]?[0-9]\.[0-5][0-9]$")
@@ -63,6 +68,12 @@ def times_and_telephones(text: str, lexicon: Lexicon) -> Found:
             usual = lexicon.usual_case(match[2])
             end -= not text[end : end + 2].strip() or (match[2].istitle() and usual.islower())
         yield match.start(), end, Span(text[match.start() : end], Kind.NUMBER)
+
+
+def french_times(text: str, src: str) -> Found:
+    """17h30 is 17:30 in other languages."""
+    for match in _FRENCH_CLOCK.finditer(text) if base_language(src) == "fr" else ():
+        yield *match.span(), Span(f"{match[1]}:{match[2]}", Kind.NUMBER)
 
 
 def amounts(
@@ -114,6 +125,13 @@ def localized(number: str, src: str, tgt: str, label: bool = False) -> str:
     if re.fullmatch(r"[^-e]+-[^-]+", number):  # a range
         return "-".join(localized(end, src, tgt, label) for end in number.split("-"))
     (group, point), (new_group, new_point) = _separators(src), _separators(tgt)
+    # Where the comma is the decimal sign, many write 1.300 for 1 300. English would read 1.3.
+    if (
+        point == ","
+        and not label
+        and re.fullmatch(r"[1-9][0-9]{0,2}(?:\.[0-9]{3}){1,2}(?:,[0-9]+)?", number)
+    ):
+        group = "."
     groups = f"[{group}{_SPACES}]"
     whole = rf"[1-9][0-9]{{0,2}}(?:{groups}[0-9]{{2}})*(?:{groups}[0-9]{{3}})+|[0-9]*"
     match = re.fullmatch(rf"([-−+±]?)({whole})(?:[{point}]([0-9]+))?([eE].+)?", number)

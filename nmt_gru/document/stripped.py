@@ -31,10 +31,9 @@ class Stripped:
         self.segment = segment = merged(segment)
         self.marks: list[Mark] = []
         self.atoms: dict[str, Tag] = {}
-        parts = list(_with_typed_tags(segment))
-        if any(isinstance(part, Tag) and part.role in _ATOMS for part in parts):
-            parts = self._without_atoms(parts)
-        self.text = self._without_marks(merged(parts))
+        if any(isinstance(part, Tag) and part.role in _ATOMS for part in segment):
+            segment = merged(self._without_atoms(list(segment)))  # first: a typed tag may hold one
+        self.text = self._without_marks(merged(_with_typed_tags(segment)))
 
     def _without_atoms(self, parts: Segment) -> Segment:
         used = {c for part in parts if isinstance(part, str) for c in spans.ATOM.findall(part)}
@@ -50,6 +49,7 @@ class Stripped:
         return parts
 
     def _without_marks(self, parts: Segment) -> str:
+        """Each run of marks is dealt with when the text after it is known."""
         pieces, length, run = [""], 0, list[Tag]()
         for part in (*parts, ""):
             if isinstance(part, Tag):
@@ -82,10 +82,11 @@ class Stripped:
         parts = self._placed(translation, passages) if self.marks else [translation]
         segment: Segment = []
         for part in parts:
-            if isinstance(part, Mark):
-                segment.append(part.tag or part.text)
+            if isinstance(part, Mark) and part.tag:
+                segment.append(part.tag)
             else:
-                pieces = spans.ATOM.split(part) if self.atoms else [part]
+                text = part if isinstance(part, str) else part.text
+                pieces = spans.ATOM.split(text) if self.atoms else [text]
                 segment += (self.atoms.get(piece, piece) for piece in pieces)
         if not is_well_nested(segment):  # a typed pair has crossed one of the format's
             paired = (

@@ -2,13 +2,11 @@
 
 from pathlib import Path
 
-from nmt_gru.errors import NmtGruError
 from nmt_gru.evaluation.compare import RESAMPLES, Result
-from nmt_gru.files import replacing
+from nmt_gru.plots import drawing
 from nmt_gru.text.output import printable
 
 SIGNIFICANT = 0.05
-PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 
 def format_report(results: list[Result], measured: str) -> str:
@@ -45,19 +43,8 @@ def _table(rows: list[list[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def check_plot_path(path: Path) -> None:
-    if path.suffix.lower() not in PLOT_FORMATS:
-        raise NmtGruError(f"`plot` must end in one of {', '.join(PLOT_FORMATS)}.")
-    if not path.parent.is_dir():
-        raise NmtGruError(f"`plot`: there is no folder {path.parent}.")
-
-
 def plot_by_length(results: list[Result], measured: str, path: Path) -> None:
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
-    with rc_context({"text.parse_math": False}):  # a $ in a name is a $
-        figure = Figure(figsize=(7, 4), layout="constrained")
+    with drawing(path, 7, 4) as figure:
         axes = figure.subplots()
         labels = [f"{band['words']}\n({band['lines']})" for band in results[0].by_length]
         curves = [axes.plot(labels, [b["bleu"] for b in r.by_length], "o-")[0] for r in results]
@@ -65,5 +52,3 @@ def plot_by_length(results: list[Result], measured: str, path: Path) -> None:
         for text, result in zip(legend.get_texts(), results, strict=True):
             text.set_text(printable(result.name))  # `legend` itself hides names that begin with _
         axes.set(xlabel=f"{measured} words (lines)", ylabel="BLEU", ylim=(0, None))
-        with replacing(path) as partial:
-            figure.savefig(partial, format=path.suffix[1:].lower())

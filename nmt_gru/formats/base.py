@@ -9,7 +9,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
-from typing import AnyStr
+from typing import Any, AnyStr, Protocol
 
 from nmt_gru.errors import NmtGruError
 from nmt_gru.text.segment import Role, Segment, Tag, merged, text_of
@@ -18,12 +18,17 @@ MAX_NESTING = 200
 _WRAP = re.compile(r"(?<=\S)( ?\r?\n)(?=[a-zà-ÿ])")
 
 
+class Translate(Protocol):
+    def __call__(self, segment: Segment, place: str) -> Segment:
+        """`place` is where the file has it, such as "line 12"."""
+
+
 @dataclass(frozen=True)
 class Job:
     name: str  # the file's, for messages
     src: str
     tgt: str
-    translate: Callable[[Segment, str], Segment]  # of a segment, and its place in the file
+    translate: Translate
 
     def translate_singular(self, segment: Segment, place: str) -> Segment:
         """For a message about one thing. A model takes a hidden number for many, so it is shown a 1
@@ -59,7 +64,7 @@ class Lines:
 
 def spliced(text: AnyStr, changes: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
     """`text` with some stretches replaced. They come in order."""
-    pieces: list[AnyStr] = []
+    pieces: list[Any] = []
     done = 0
     for start, end, new in changes:
         pieces += text[done:start], new
@@ -70,6 +75,11 @@ def spliced(text: AnyStr, changes: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
 def written(segment: Segment, escape: Callable[[str], str] = str) -> str:
     """For a format whose tags hold their own text."""
     return "".join(escape(part) if isinstance(part, str) else part.markup for part in segment)
+
+
+def tag_name(tag: str) -> str:
+    """`</B>` and `<b.loud id=a>` are both b."""
+    return re.split(r"[\s.>/]", tag.lstrip("</"), maxsplit=1)[0].lower()
 
 
 def with_wraps(segment: Segment) -> Segment:

@@ -35,7 +35,9 @@ _CONTAINERS = {
 }
 _CHARACTERS = {"tab": "\t", "noBreakHyphen": "\u2011", "softHyphen": ""}
 _TRANSIENT = {"proofErr", "lastRenderedPageBreak"}  # Word works these out again
-_CODE_STYLE = re.compile(r"(?i)code|verbatim|preformatted|Tok$")
+_CODE_STYLE = re.compile(
+    r"(?i)^(?:source|html|inline)?code(?:block|char)?$|verbatim|preformatted|Tok$"
+)
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
@@ -141,7 +143,7 @@ class Paragraph:
         return [child for child in container if not self.name(child).endswith("Pr")]
 
     def read(self, container: Element) -> tuple[Element | None, Segment]:
-        """The properties that most of its text has, and a segment in which the others are marks."""
+        """The properties of its ordinary text, and a segment in which the others are marks."""
         return self.styled(list(self.with_fields(self.flattened(container))))
 
     def flattened(self, container: Element) -> Iterator[Piece | Element]:
@@ -203,7 +205,13 @@ class Paragraph:
             if look is not None and not self.role_of(pieces):
                 sizes[look] += sum(len(piece.content) for piece in pieces)
                 examples.setdefault(look, pieces[0].properties)
-        usual, segment = max(sizes, key=sizes.__getitem__, default=()), Segment()
+        # Words that come from no marked one should be plain, even if most of the text is marked.
+        plain = (
+            [look for look in sizes if all(set(look) <= set(other) for other in sizes)]
+            if len(sizes) < 50
+            else []
+        )
+        usual, segment = max(plain or sizes, key=sizes.__getitem__, default=()), Segment()
         for look, pieces in stretches:
             if look is None:
                 segment += (part for item in pieces for part in self.tags(item))
@@ -217,14 +225,17 @@ class Paragraph:
         return examples.get(usual), merged(segment)
 
     def role_of(self, pieces: list[Piece]) -> Role | None:
-        """For text that is no prose: code, hidden text, an exponent."""
+        """For text that is no prose: code, hidden text, a blank to fill in, an exponent."""
         properties = () if pieces[0].properties is None else pieces[0].properties
         values = {self.name(child): child.get(self.w + "val", "") for child in properties}
         if _CODE_STYLE.search(values.get("rStyle", "")):
             return Role.WORD
         if values.get("vanish", "0") not in ("0", "false", "off"):
             return Role.ANCHOR
-        is_short = not re.search(r"[^\W\d]{4}", "".join(piece.content for piece in pieces))
+        text = "".join(piece.content for piece in pieces)
+        if text.isspace() and text != " " and values.keys() & {"u", "shd", "highlight"}:
+            return Role.SIGN
+        is_short = not re.search(r"[^\W\d]{4}", text)
         return Role.SIGN if is_short and values.get("vertAlign", "baseline") != "baseline" else None
 
     def tags(self, item: Piece | Element | Tag) -> Segment:

@@ -8,12 +8,13 @@ from nmt_gru.formats.base import Job, Lines, spliced
 from nmt_gru.formats.icu import translate_message
 
 _TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)(\s*+:)?|[][{}]')
-# Keys whose values are for programs or for translators: of ARB, JSON Schema and browser extensions.
-_NOT_SHOWN = re.compile(r"[@$].*|placeholders")
-# A colour, a locale, or a name such as fontSize, dark-mode.css or MAX_SIZE.
+_FOR_TRANSLATORS = re.compile(r"[@$].*")  # keys of ARB and JSON Schema
+# A colour, a locale, or a name such as fontSize, dark.css or MAX_SIZE.
 _IDENTIFIER = re.compile(
-    r"#\w+|[a-z]{2}[-_][A-Z]{2}|[a-z]+[A-Z]\w*|\w+(?:[._/:]\w[\w-]*)+|true|false|null"
+    r"#\w+|[a-z]{2}[-_][A-Z]{2}|[a-z]+[A-Z]\w*|\w+(?:[._:]\w[\w-]*)+|true|false|null"
 )
+# Under these keys, one word in lower case is for the program.
+_NAMING = {"id", "key", "type", "icon", "class", "color", "slug", "lang", "locale", "href", "url"}
 
 
 def convert(text: str, job: Job) -> str:
@@ -26,6 +27,7 @@ def convert(text: str, job: Job) -> str:
     except json.JSONDecodeError as error:
         raise job.error(error.lineno, f"this is not valid JSON ({error.msg}).") from None
     only_ascii = text.isascii() and bool(re.search(r"\\u(?!00[0-7])", text))
+    is_extension = '"message"' in text and '"content"' in text  # a browser's messages.json
 
     def changes() -> Iterator[tuple[int, int, str]]:
         keys = [""]  # one for each open object or array
@@ -34,9 +36,12 @@ def convert(text: str, job: Job) -> str:
                 keys = [*keys, ""] if token[0] in "[{" else keys[:-1]
             elif token[2]:
                 keys[-1] = json.loads(token[1])
-            elif not any(map(_NOT_SHOWN.fullmatch, keys)):
+            elif not any(map(_FOR_TRANSLATORS.fullmatch, keys)) and not (
+                is_extension and "placeholders" in keys
+            ):
                 old = json.loads(token[1])
-                if not _IDENTIFIER.fullmatch(old[:200]):
+                is_name = keys[-1] in _NAMING and old.islower() and " " not in old
+                if not (is_name or _IDENTIFIER.fullmatch(old[:200])):
                     new = translate_message(
                         old, job, lines(token.start()), ".".join(filter(None, keys))
                     )

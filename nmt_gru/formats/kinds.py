@@ -1,13 +1,13 @@
 """Which kind a file is, and running its format: bytes to segments, and translations to bytes."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import PurePath
 
 from nmt_gru.errors import NmtGruError
-from nmt_gru.formats.base import Job
-from nmt_gru.text.lines import decoding, uncompressed_name
+from nmt_gru.formats.base import Job, Lines, Translate
+from nmt_gru.text.lines import check_signature, decoding, uncompressed_name, unreadable
 from nmt_gru.text.segment import Segment, merged, text_of
 
 MAX_BYTES = 20_000_000
@@ -31,12 +31,6 @@ _UNREAD = {
     "a presentation": ".pptx .ppt .odp",
     "an e-book": ".epub .mobi",
 }
-_SIGNATURES = {
-    b"%PDF-": "a PDF",
-    b"\xd0\xcf\x11\xe0": "an old Office file, or one with a password",
-    b"PK\x03\x04": "a ZIP archive, such as an Office file",
-    b"{\\rtf": "an RTF file",
-}
 
 
 def kind_of(path: PurePath, asked: str | None = None) -> str:
@@ -48,20 +42,8 @@ def kind_of(path: PurePath, asked: str | None = None) -> str:
     ending = PurePath(uncompressed_name(path)).suffix.lower()
     for what, endings in _UNREAD.items():
         if ending in endings.split():
-            raise _unread(path, what)
+            raise unreadable(path, what)
     return EXTENSIONS.get(ending, "text")
-
-
-def check_signature(name: object, head: bytes, kind: str) -> None:
-    for signature, what in _SIGNATURES.items():
-        if head.startswith(signature) and (kind, signature[:2]) != ("docx", b"PK"):
-            raise _unread(name, what)
-
-
-def _unread(name: object, what: str) -> NmtGruError:
-    return NmtGruError(
-        f"{name} is {what}, which nmt-gru cannot read. Save it as DOCX, HTML or text."
-    )
 
 
 class File:
@@ -74,13 +56,18 @@ class File:
             raise NmtGruError(
                 f"{name} is over {MAX_BYTES // 10**6} MB. Split it into smaller files."
             )
-        check_signature(name, data, kind)
+        if kind != "docx" or not data.startswith(b"PK"):
+            check_signature(name, data)
         self.name, self.kind, self.languages = name, kind, languages
         self.content: str | bytes = data
         self.start = b"\xef\xbb\xbf" if data.startswith(b"\xef\xbb\xbf") else b""
         if kind != "docx":
             with decoding(name, encoding):
                 text = data.decode(encoding)
+            if kind in ("html", "markdown", "vtt") and (odd := re.search(r"&#[0-9]{100}", text)):
+                raise NmtGruError(
+                    f"{name}, line {Lines(text)(odd.start())}: a character's number is too long."
+                )
             self.newline = "\n" if "\n" in text or "\r" not in text else "\r"  # as old Macs saved
             self.content = text.replace(self.newline, "\n")
         self.segments: list[Segment] = []
@@ -97,7 +84,7 @@ class File:
         """Text is written in UTF-8."""
         waiting = zip(self.segments, translations, strict=True)
 
-        def replay(segment: Segment, _: str) -> Segment:
+        def replay(segment: Segment, place: str) -> Segment:
             # This run has made tags of its own.
             source, translation = next(waiting)
             tags = dict(zip(_tags(source), _tags(segment), strict=True))
@@ -105,9 +92,10 @@ class File:
 
         return self._convert(replay)
 
-    def _convert(self, translate: Callable[[Segment, str], Segment]) -> bytes:
-        # In a document, a lone number gets the target's separators. In an app, code may read it.
-        sign = re.compile(r"[^\W\d_]" + ("" if self.kind in ("json", "po") else r"|\d[.,]\d"))
+    def _convert(self, translate: Translate) -> bytes:
+        # In a document, an amount gets the target's separators, but a bare 3.11 may be a version.
+        # In an app, code may read any number.
+        sign = re.compile(r"[^\W\d_]" + ("" if self.kind in ("json", "po") else r"|\d,\d|[$€£¥%]"))
 
         def if_prose(segment: Segment, place: str) -> Segment:
             return translate(merged(segment), place) if sign.search(text_of(segment)) else segment

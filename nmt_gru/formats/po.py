@@ -2,16 +2,17 @@
 
 import gettext
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 import polib
 from babel.core import UnknownLocaleError
 from babel.messages.plurals import get_plural
 
 from nmt_gru.errors import NmtGruError
-from nmt_gru.formats.base import Job, Lines, spliced, with_wraps, written
+from nmt_gru.formats.base import Job, Lines, spliced
+from nmt_gru.formats.po_message import translate_message
 from nmt_gru.text.languages import base_language, language_tag
-from nmt_gru.text.segment import Role, Segment, Tag, in_source_order, merged
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _LINE = re.compile(rf"\s*(?:#.*|(?:msg(?:ctxt|id_plural|id|str(?:\[\d+\])?)\s*)?{_STRING}\s*)?")
@@ -22,14 +23,7 @@ _ENTRY = re.compile(
     rf"(?P<strings>msgstr(?:\[\d+\])?{_STRINGS}(?:\s*+msgstr\[\d+\]{_STRINGS})*+))?",
     re.MULTILINE,
 )
-_PRINTF = re.compile(
-    r"(%(?:%|(?:\d+\$|\([^()]{0,100}\))?[-+ #0'I]{0,5}"
-    r"(?:\*(?:\d+\$)?|\d*)(?:\.(?:\*(?:\d+\$)?|\d*))?"
-    r"(?:<\w+>|(?:hh|ll|[hlLqjzt])?[a-zA-Z@])))"
-)
-_ACCESS_KEY = re.compile(
-    r"(?<![^ ])(?:[_&](?=[A-Za-z][a-z]*\b(?!;))|[A-Z][a-z]*[_&](?=[a-z]+\b(?!;)))"
-)
+_HEADER = re.compile(r'\s*msgid ?""\s*msgstr')
 _RARE_ESCAPE = re.compile(r'(?<!\\)(?:\\\\)*\\[^\\"ntrvbf]')  # polib would double its backslash
 
 
@@ -38,20 +32,11 @@ def convert(text: str, job: Job) -> str:
     if newline == "\r\n":
         text = text.replace("\r\n", "\n")
     catalog = _parsed(text, job)
-    places = [match for match in _ENTRY.finditer(text) if match["id"]]
-    header = next(
-        (
-            m
-            for m in places
-            if re.match(r'\s*msgid ?""\s*msgstr', text[m.end("comments") : m.end()])
-        ),
-        None,
-    )
-    entries = [entry for entry in catalog if not entry.obsolete]
-    places, lines = [match for match in places if match is not header], Lines(text)
+    entries, lines = [entry for entry in catalog if not entry.obsolete], Lines(text)
+    header, places = _places(text)
     if len(places) != len(entries):
-        known = {lines(m.start("id")) for m in (*places, header) if m}
-        starts = (lines(m.end()) for m in re.finditer(r"(?m)^[ \t]*msgid\b", text))
+        known = {lines(match.start("id")) for match in (*places, header) if match}
+        starts = (lines(match.end()) for match in re.finditer(r"(?m)^[ \t]*msgid\b", text))
         raise job.error(next((n for n in starts if n not in known), 1), "an entry is incomplete.")
     fields = _header_fields(catalog, entries, job)
     rule = re.match(r"\s*nplurals\s*=\s*(\d+)\s*;\s*plural\s*=([^;]+)", fields["Plural-Forms"])
@@ -66,16 +51,15 @@ def convert(text: str, job: Job) -> str:
         if header:
             yield *header.span("strings"), _with_fields(header["strings"], fields)
         for entry, match in zip(entries, places, strict=True):
-            if (
-                _is_translated(entry)
-                or not entry.msgid
-                or _RARE_ESCAPE.search(match[0][len(match["comments"]) :])
-            ):
+            is_odd = _RARE_ESCAPE.search(text, match.end("comments"), match.end())
+            if _is_translated(entry) or entry.msgid in ("", "translator-credits") or is_odd:
                 continue
             place = f"line {lines(match.start('id'))}"
-            many = _translated(entry.msgid_plural, entry.flags, job.translate, place)
+            many = translate_message(
+                entry.msgid_plural, entry.flags, partial(job.translate, place=place)
+            )
             translate = job.translate_singular if many else job.translate
-            one = _translated(entry.msgid, entry.flags, translate, place)
+            one = translate_message(entry.msgid, entry.flags, partial(translate, place=place))
             forms = [one if form == singular and count > 1 else many for form in range(count)]
             strings = [f"msgstr[{form}] {_quoted(t)}" for form, t in enumerate(forms)]
             yield *match.span("comments"), _fuzzy(match["comments"], entry.flags)
@@ -83,6 +67,17 @@ def convert(text: str, job: Job) -> str:
 
     new_header = "" if header else 'msgid ""\n' + _with_fields('msgstr ""', fields) + "\n\n"
     return (new_header + spliced(text, changes())).replace("\n", newline)
+
+
+def _places(text: str) -> tuple[re.Match[str] | None, list[re.Match[str]]]:
+    """Where the header stands, and each other entry."""
+    header, places = None, []
+    for match in _ENTRY.finditer(text):
+        if not header and _HEADER.match(text, match.end("comments"), match.end()):
+            header = match
+        elif match["id"]:
+            places.append(match)
+    return header, places
 
 
 def _parsed(text: str, job: Job) -> polib.POFile:
@@ -111,7 +106,7 @@ def _header_fields(catalog: polib.POFile, entries: list[polib.POEntry], job: Job
             f"{job.name} holds translations into {language}, and the model writes {job.tgt}. "
             "Translate its template, the .pot file."
         )
-    if not (re.match(r"\s*nplurals\s*=\s*\d", rule) and (is_ours or is_begun)):
+    if not (re.match(r"\s*nplurals\s*=\s*[1-9]", rule) and (is_ours or is_begun)):
         rule = _plural_forms(base_language(job.tgt))
     return {
         "Language": language if is_ours else language_tag(job.tgt).replace("-", "_"),
@@ -159,38 +154,3 @@ def _quoted(text: str) -> str:
     return "\n".join(
         f'"{polib.escape(line)}"' for line in ([text] if len(lines) < 2 else ["", *lines])
     )
-
-
-def _translated(
-    text: str, flags: list[str], translate: Callable[[Segment, str], Segment], place: str
-) -> str:
-    is_printf = any(re.fullmatch(r"(?!no-)(?!.*brace).*-format", flag) for flag in flags)
-    key = (
-        _ACCESS_KEY.search(text)
-        if len(text) < 60 and text.count("_") + text.count("&") == 1
-        else None
-    )
-    plain = text[: key.end() - 1] + text[key.end() :] if key else text
-    parts: Segment = []
-    for index, piece in enumerate(_PRINTF.split(plain) if is_printf else [plain]):
-        role = Role.NUMBER if re.search(r"[diufg>]$", piece) else Role.WORD
-        parts.append(Tag(role, piece) if index % 2 and piece != "%%" else piece[index % 2 :])
-    segment = with_wraps(merged(parts))
-    if (translation := translate(segment, place)) == segment:
-        return text
-    # printf takes its arguments in order, unless each names its own.
-    unnamed = [p for p in segment if isinstance(p, Tag) and re.match(r"%(?!\d+\$|\()", p.markup)]
-    translation = in_source_order(translation, unnamed)
-    if key:
-        translation = _with_access_key(translation, text[key.end() - 1 : key.end() + 1])
-    return written(translation, lambda part: part.replace("%", "%%") if is_printf else part)
-
-
-def _with_access_key(segment: Segment, key: str) -> Segment:
-    """`key` is as "_S". It goes on the same letter, or else on the first."""
-    for pattern in (f"(?i){key[1]}", "[A-Za-z]"):
-        for index, part in enumerate(segment):
-            if isinstance(part, str) and (match := re.search(rf"{pattern}(?![^<{{]*[>}}])", part)):
-                marked = part[: match.start()] + key[0] + part[match.start() :]
-                return [*segment[:index], marked, *segment[index + 1 :]]
-    return segment

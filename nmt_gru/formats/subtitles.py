@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from html import escape, unescape
 from itertools import accumulate
 
-from nmt_gru.formats.base import Job, Lines, paired, spliced, written
+from nmt_gru.formats.base import Job, Lines, paired, spliced, tag_name, written
 from nmt_gru.text.segment import Role, Segment, Tag, merged, text_of
 from nmt_gru.text.words import word_bounds
 
@@ -18,7 +18,7 @@ _TAG = r"</?[a-zA-Z][^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}"
 # Position codes, and what shows that someone begins to speak or to sing.
 _PREFIX = re.compile(
     r"(?:\{\\[^{}]*\}|\s)*+(?P<turn>(?:<v[ .][^<>]*>|(?:<[a-z][^<>]*>)*+"
-    r"(?:[-–—](?!\d)|>>|&gt;&gt;|[♪♫]|[A-Z][A-Z .']{1,20}:(?=\s))|\s)*+)"
+    r"(?:[-–—](?!\d)|>>|&gt;&gt;|[♪♫]|[A-Z][A-Z .']{1,20}:(?=\s+\S))|\s)*+)"
 )
 _FINISHED = re.compile(r"(?:[.!?…♪♫:]|\]|^\(.*\))[\s\"'”’»)]*$")
 
@@ -46,7 +46,9 @@ class Subtitles:
         for number, row in enumerate(rows):
             following = rows[number + 1][1] if number + 1 < len(rows) else ""
             if not row[1].strip():
-                state = "between"
+                # YouTube begins a cue with a line of one space.
+                follows_times = number and "-->" in rows[number - 1][1]
+                state = state if row[1] and follows_times else "between"
             elif timing := _TIMING.fullmatch(row[1]):
                 start, end = map(_seconds, timing.groups())
                 cue, pause, last_end, state = cue + 1, start - last_end, end, "cue"
@@ -90,20 +92,17 @@ class Subtitles:
             return False
         if line.cue == group[-1].cue:
             return True
-        # A tag without its partner, or a word's own time, must stay in its cue.
-        tags = self.segment(
-            [other for other in group if other.cue == group[-1].cue]
-        ) + self.segment([line])
-        is_free = not any(
-            isinstance(t, Tag) and t.role is Role.ANCHOR and t.markup[1] in "/0123456789\\"
-            for t in tags
-        )
-        return is_free and (
-            not after[0].isupper()
-            or before[-1] == ","
-            or len(before.split()[-1]) < 4
-            or after[:2] in ("I ", "I'")
-        )
+        if self.is_tied([other for other in group if other.cue == group[-1].cue]) or self.is_tied(
+            [line]
+        ):
+            return False
+        is_open = before[-1] == "," or len(before.split()[-1]) < 4  # as after "to" or "the"
+        return is_open or not after[0].isupper() or after[:2] in ("I ", "I'")
+
+    def is_tied(self, lines: list[Line]) -> bool:
+        """Whether they hold what must stay in its cue: a word's own time, or a lone end tag."""
+        tags = (part for part in self.segment(lines) if isinstance(part, Tag))
+        return any(tag.role is Role.ANCHOR and not tag.markup[1].isalpha() for tag in tags)
 
     def segment(self, group: list[Line]) -> Segment:
         raw = " ".join(self.text[line.start : line.end] for line in group)
@@ -116,7 +115,7 @@ class Subtitles:
                 parts.append(Tag(Role.CLOSES if piece[1] == "/" else Role.OPENS, piece))
             else:
                 parts.append(Tag(Role.ANCHOR, piece))
-        return paired(merged(parts), _name)
+        return paired(merged(parts), lambda tag: tag_name(tag.markup))
 
     def translated(self, group: list[Line]) -> Iterator[tuple[int, int, str]]:
         segment = self.segment(group)
@@ -130,7 +129,7 @@ class Subtitles:
             for tag in share:
                 if isinstance(tag, Tag) and tag.role in (Role.OPENS, Role.CLOSES):
                     stack = stack[:-1] if tag.opener else [*stack, tag]
-            closed = "".join(f"</{_name(tag)}>" for tag in reversed(stack))
+            closed = "".join(f"</{tag_name(tag.markup)}>" for tag in reversed(stack))
             new = reopened + written(share, self.escaped) + closed
             if text_of(share).strip() or line.cue not in shown:
                 yield line.start, line.end, new + "…" * (not text_of(share).strip())
@@ -147,10 +146,6 @@ class Subtitles:
     def escaped(self, text: str) -> str:
         """SubRip has no escapes, so there an arrow is kept from reading as times."""
         return escape(text, quote=False) if self.is_vtt else text.replace("-->", "→")
-
-
-def _name(tag: Tag) -> str:
-    return re.split(r"[\s.>]", tag.markup.lstrip("</"), maxsplit=1)[0].lower()
 
 
 def _seconds(time: str) -> float:

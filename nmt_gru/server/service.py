@@ -1,5 +1,6 @@
 """What the server does, without HTTP. Each method runs in its request's own thread."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -18,6 +19,7 @@ from nmt_gru.translation.files import translated
 from nmt_gru.translation.segments import Request, Translated
 from nmt_gru.translation.translator import Translator
 
+SURE = 70  # a confidence in a language
 LEAST_LINK = 0.25  # of a word's links, for any source word but the first
 Answer = dict[str, Any]
 
@@ -46,13 +48,10 @@ class Service:
 
     def _translator(self, direction: Direction, texts: list[str]) -> Translator | None:
         """None if the text is in the target language already."""
-        target = self.languages.find(direction.target)
-        if direction.source.lower() != "auto":
-            source = self.languages.find(direction.source)
-        else:
-            source, confidence = self.languages.detect(texts)[0]
-            if not confidence:
-                source = next((s for s, t in self.translators if t == target), target)
+        source, target = self._sides(direction)
+        if direction.source.lower() == "auto":
+            detected, confidence = self.languages.detect(texts)[0]
+            source = detected if confidence else source
         if source == target:
             return None
         if (source, target) not in self.translators:
@@ -74,7 +73,13 @@ class Service:
             prose = [text_of(s) for text in texts for s in self._html(text, direction).segments]
         translator = self._translator(direction, prose)
         detected = {"detectedLanguage": self.detect(prose)[0]} if is_auto else {}
-        answers: list[Answer] = [{"translatedText": text, "doubts": []} for text in texts]
+        is_unclear = (
+            not translator and 0 < detected.get("detectedLanguage", {}).get("confidence", 0) < SURE
+        )
+        unclear = ["left as it is, though its language is unclear"] * is_unclear
+        answers: list[Answer] = [
+            {"translatedText": text, "doubts": list(unclear)} for text in texts
+        ]
         for answer in answers:
             answer |= {"alternatives": []} if alternatives else {}
             answer |= {"sentences": []} if aligned else {}
@@ -103,7 +108,7 @@ class Service:
         return File(text.encode(errors="replace"), "q", "html", self._sides(direction), ENCODING)
 
     def _sides(self, direction: Direction) -> tuple[str, str]:
-        """For reading a file whose language is not known yet."""
+        """Before detection, "auto" stands for any source that has a model."""
         target = self.languages.find(direction.target)
         if direction.source.lower() != "auto":
             return self.languages.find(direction.source), target
@@ -116,11 +121,9 @@ class Service:
         kind = kind_of(path)  # which names those that we cannot read
         if path.suffix.lower() not in EXTENSIONS:
             raise NmtGruError(f"Invalid request: a file must end in {', '.join(EXTENSIONS)}.")
-        try:
-            file = File(data, name, kind, self._sides(direction), ENCODING)
-        except NmtGruError as error:  # a client cannot name an encoding
-            cause, found, _ = str(error).partition(" Name its encoding")
-            raise NmtGruError(cause + " Save it as UTF-8." * bool(found)) from None
+        if kind != "docx" and data.decode(errors="ignore").encode() != data:
+            raise NmtGruError(f"{name} is not UTF-8 text. Save it as UTF-8.")
+        file = File(data, name, kind, self._sides(direction), ENCODING)
         translator = self._translator(direction, list(map(text_of, file.segments[:200])))
         if not translator:
             return data, []
@@ -163,7 +166,8 @@ class _Finder:
     """Finds the words of a plain text, in order, in the same text with tags."""
 
     def __init__(self, tagged: str, plain: str) -> None:
-        self.tagged, self.plain, self.done = tagged, plain, 0
+        self.tagged = re.sub(r"<[^<>]*>|\]\([^()]*\)", lambda tag: " " * len(tag[0]), tagged)
+        self.plain, self.done = plain, 0
 
     def find(self, start: int, end: int) -> Bounds:
         if len(self.tagged) == len(self.plain):

@@ -19,6 +19,22 @@ ENCODING = "utf-8-sig"
 MAX_LINE_CHARACTERS = 1_000_000  # of text to translate, and of a cell
 MAX_ROW_CHARACTERS = 10 * MAX_LINE_CHARACTERS  # of a line in any other file
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_SIGNATURES = {
+    b"%PDF-": "a PDF",
+    b"\xd0\xcf\x11\xe0": "an old Office file, or one with a password",
+    b"PK\x03\x04": "a ZIP archive, such as an Office file",
+    b"{\\rtf": "an RTF file",
+}
+
+
+def check_signature(name: object, head: bytes) -> None:
+    for signature, what in _SIGNATURES.items():
+        if head.startswith(signature):
+            raise unreadable(name, what)
+
+
+def unreadable(name: object, what: str) -> NmtGruError:
+    return NmtGruError(f"{name} is {what}, which nmt-gru cannot read. Save it as DOCX or text.")
 
 
 def check_length(line: str) -> None:

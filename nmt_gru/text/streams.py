@@ -5,10 +5,11 @@ import os
 import select
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import IO
 
 from nmt_gru.errors import NmtGruError
-from nmt_gru.text.lines import MAX_LINE_CHARACTERS, decoding
+from nmt_gru.text.lines import MAX_LINE_CHARACTERS, check_signature, decoding, open_bytes
 
 GROUP_BYTES = 1 << 18  # enough lines to sort into well-filled batches
 PAUSE = 0.01  # seconds of silence that end a group
@@ -55,5 +56,11 @@ def standard_bytes() -> IO[bytes]:
     return sys.stdin.buffer
 
 
-def standard_input(encoding: str) -> Iterator[list[str]]:
-    return line_groups(standard_bytes(), "The input", encoding)
+def file_groups(path: Path | None, encoding: str) -> Iterator[list[str]]:
+    """Of standard input, if there is no path or it is `-`."""
+    if path is None or str(path) == "-":
+        yield from line_groups(standard_bytes(), "The input", encoding)
+    else:
+        with open_bytes(path) as file:
+            check_signature(path, file.peek(8))  # type: ignore[attr-defined]
+            yield from line_groups(file, path, encoding)

@@ -11,7 +11,8 @@ from nmt_gru.corpus.store import Corpus, is_prepared
 from nmt_gru.errors import NmtGruError
 from nmt_gru.evaluation.metrics import bleu_for
 from nmt_gru.files import damaged, file_sha256, user_path, write_file
-from nmt_gru.folder import WEIGHTS, find_model, load_model
+from nmt_gru.folder import WEIGHTS, Model, find_model, load_model
+from nmt_gru.text.languages import base_language
 from nmt_gru.text.lexicon import save_lexicon
 from nmt_gru.text.tokenizer import Tokenizer
 from nmt_gru.training.automatic import settle
@@ -59,7 +60,13 @@ def _new_plan(job: Job, run: RunFolder) -> Plan:
         parent = find_model(job.init_from)
         model = load_model(parent)
         config, tokenizer = replace(config, model=model.config), model.tokenizer
-        older, trained_on = model.lexicon, model.bookmark and model.bookmark.corpus_sha256
+        trained_on = model.bookmark and model.bookmark.corpus_sha256
+        if _same_direction(model, job):
+            older = model.lexicon
+        else:
+            log.info(
+                "The parent goes from %s to %s. It lends only its weights.", model.src, model.tgt
+            )
         for key, value in job.changes.items():
             if key.startswith("model.") and value != config[key]:
                 raise NmtGruError(
@@ -76,9 +83,15 @@ def _new_plan(job: Job, run: RunFolder) -> Plan:
     save_lexicon(corpus.lexicon.added_to(older) if older else corpus.lexicon, run.state)
     name, checksum = _identify(parent) if parent else (None, None)
     run.write_origin(Origin(store.FORMAT_VERSION, name, checksum))
-    # On its own pairs, a model only goes on to its next stage, and has nothing to forget.
-    tuning = parent is not None and trained_on != corpus.manifest.content_sha256
+    # On its own pairs, a model only goes on to its next stage, and has nothing to forget. In
+    # another direction, it must forget.
+    tuning = older is not None and trained_on != corpus.manifest.content_sha256
     return Plan(settle(config, tuning), corpus.folder, None, parent, name)
+
+
+def _same_direction(model: Model, job: Job) -> bool:
+    sides = (model.src, job.text.src), (model.tgt, job.text.tgt)
+    return all(base_language(ours) == base_language(asked) for ours, asked in sides)
 
 
 def _identify(model: Path) -> tuple[str, str]:

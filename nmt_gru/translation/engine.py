@@ -1,4 +1,4 @@
-"""Searching, scoring and aligning tokenised sentences, on any backend."""
+"""Searching, scoring, aligning and embedding tokenised sentences, on any backend."""
 
 from collections.abc import Sequence
 
@@ -56,6 +56,9 @@ class Engine:
 
     def align(self, sources: Sentences, targets: Sentences) -> list[np.ndarray]:
         return self._run(Work(self.backend.align, self.backend.batch_beams), sources, targets)
+
+    def embed(self, sources: Sentences) -> list[np.ndarray]:
+        return self._run(Work(self.backend.embed, self.backend.batch_beams), sources)
 
     def _run(self, work: Work, *sides: Sentences) -> list:
         return self.scheduler.run(work, list(zip(*sides, strict=True))) if sides[0] else []

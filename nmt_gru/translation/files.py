@@ -12,7 +12,7 @@ from nmt_gru.text.output import open_binary_output
 from nmt_gru.text.segment import Segment
 from nmt_gru.translation.segments import Request, Translated
 
-SEGMENTS_AT_ONCE = 1000
+SEGMENTS_PER_UPDATE = 1000  # of the progress bar
 
 
 class Doubt(NamedTuple):
@@ -54,7 +54,7 @@ def translated(
     file: File, translator: Translates, request: Request, progress: Progress | None = None
 ) -> tuple[bytes, list[Doubt]]:
     segments, doubts, total = list[Segment](), [], len(file.segments)
-    for chunk in in_chunks(file.segments, SEGMENTS_AT_ONCE):
+    for chunk in in_chunks(file.segments, SEGMENTS_PER_UPDATE):
         for best, *_ in translator.translate_segments(chunk, request):
             for passage in filter(lambda passage: passage.doubts, best.passages):
                 sides = best.source[slice(*passage.source)], best.target[slice(*passage.target)]

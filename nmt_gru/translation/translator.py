@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, overload
 
+import numpy as np
+
 from nmt_gru.backends.choice import open_backend
 from nmt_gru.document.reader import Reader
 from nmt_gru.document.sentence import Sentence
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
     from nmt_gru.translation.files import Doubt
 
 MAX_BEAM = 200
-MAX_SCORED_TOKENS = 5000
+MAX_WHOLE_TOKENS = 5000  # in a text to score or to embed
 
 Texts = str | Iterable[str]
 Terms = str | Path | Mapping[str, str | None]
@@ -162,18 +164,27 @@ class Translator:
 
     def score(self, sources: Texts, targets: Texts) -> list[float]:
         """The natural log of p(target | source), for each pair, taken as one sentence a side."""
-        encode = self._model.tokenizer.encode
-        source_tokens = encode([normalize_source(text) for text in _as_list(sources)])
-        target_tokens = encode([normalize(text) for text in _as_list(targets)])
+        source_tokens = self._tokens(map(normalize_source, _as_list(sources)))
+        target_tokens = self._tokens(map(normalize, _as_list(targets)))
         if len(source_tokens) != len(target_tokens):
             raise NmtGruError(f"Got {len(source_tokens)} sources and {len(target_tokens)} targets.")
-        longest = max(source_tokens + target_tokens, key=len, default=[])
-        if len(longest) > MAX_SCORED_TOKENS:
+        return self._engine.score(source_tokens, target_tokens)
+
+    def embed(self, texts: Texts) -> np.ndarray:
+        """A row for each text, taken as one phrase: the vector c, through which a `cho` model
+        translates. With attention there is no c, and these are the decoder's first states."""
+        sources = self._tokens(map(normalize_source, _as_list(texts)))
+        # Without a text, an empty one still gives the array its width.
+        return np.stack(self._engine.embed(sources or [[]]))[: len(sources)]
+
+    def _tokens(self, texts: Iterable[str]) -> list[list[int]]:
+        tokens = self._model.tokenizer.encode(list(texts))
+        if len(longest := max(tokens, key=len, default=[])) > MAX_WHOLE_TOKENS:
             raise NmtGruError(
                 f"The text that begins {self._model.tokenizer.decode(longest[:12])!r} is over "
-                f"{MAX_SCORED_TOKENS:,} pieces long. Score it in shorter pairs."
+                f"{MAX_WHOLE_TOKENS:,} pieces long. Give it in shorter parts."
             )
-        return self._engine.score(source_tokens, target_tokens)
+        return tokens
 
     def pieces(self, text: str) -> list[str]:
         """The subword pieces in which the model reads a text. Protected spans are placeholders."""

@@ -123,7 +123,7 @@ class Benchmark:
                 elif chance < 0.3:
                     body = bytearray(asking(text).partition(b"\r\n\r\n")[2])
                     body[rng.randrange(len(body))] = rng.choice(b'\0"{\xff\\')
-                    counts[f"damaged: {(await client.ask(request(body)))[0]}"] += 1
+                    counts[f"damaged: {(await client.ask(request(bytes(body))))[0]}"] += 1
                 else:
                     status, answer = await client.ask(asking(text))
                     right = status == 200 and json.loads(answer)["translatedText"] == expected[text]

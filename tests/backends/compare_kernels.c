@@ -45,7 +45,7 @@ static uint32_t run(int kernel) {
 
     int32_t tokens[28], lengths[B] = {7, 6, 5, 4, 3, 2, 1}, rules[B] = {0};
     for (int i = 0; i < 28; i++) tokens[i] = i * 7 % V;
-    Batch *batch = nmt_start(&m, B, tokens, lengths);
+    Batch *batch = nmt_start(&m, B, tokens, lengths, NULL);
     uint32_t hash = 0;
     for (int t = 0; t < 4; t++) {
         float log_probs[B * 3], masks[V] = {0};

@@ -25,6 +25,7 @@ def digests(models, sources):
                 repr([[h[:2] for h in hs] for hs in engine.search(sources, 7, 7)]).encode()
             )
             digest.update(repr(engine.score(sources, sources[::-1])).encode())
+            digest.update(b"".join(vector.tobytes() for vector in engine.embed(sources)))
             if model.config.architecture == "attention":
                 digest.update(b"".join(a.tobytes() for a in engine.align(sources, sources[::-1])))
         found[kernel] = digest.hexdigest()

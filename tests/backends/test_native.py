@@ -92,6 +92,7 @@ def test_the_backend_is_torchs(model, sources, architecture, cell, shape):
     )
     pairs = sources, sources[::-1]
     assert ours.score(*pairs) == pytest.approx(theirs.score(*pairs), rel=1e-4)
+    np.testing.assert_allclose(ours.embed(sources), theirs.embed(sources), atol=1e-4)
     for source, found in zip(sources, ours.search(sources, 3, 3), strict=True):
         exact = theirs.score([source] * 3, [hypothesis.tokens for hypothesis in found])
         paid = [hypothesis.log_prob for hypothesis in found]

@@ -1,6 +1,7 @@
 """Files through the command, with the shipped model."""
 
 import gzip
+import json
 import re
 
 import pytest
@@ -66,3 +67,9 @@ def test_a_refused_file_stays_as_it_was(tmp_path, name, content, phrase):
     (path := tmp_path / name).write_bytes(bytes(content))
     call("translate", "-i", path, "-o", path).refused(phrase)
     assert path.read_bytes() == bytes(content) and list(tmp_path.iterdir()) == [path]
+
+
+def test_a_field_inside_a_tag_stays_there():
+    source = json.dumps('Read <a href="{url}">the book</a>.')
+    found = json.loads(run("translate", "--type", "json", source).succeeded().out)
+    assert re.fullmatch(r'\w+ <a href="\{url\}">le livre</a>\.', found)

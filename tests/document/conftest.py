@@ -15,8 +15,9 @@ FRENCH = "le la nous avons nos porte est oublié parapluies"
 def reader():
     """Makes a reader with a small English lexicon."""
 
-    def make(terms=None, src="en", tgt="fr"):
-        lexicon = Lexicon(WORDS.split(), "é—", True, np.zeros(1), FRENCH.split())
+    def make(terms=None, src="en", tgt="fr", swapped=False):
+        sources, targets = (FRENCH, WORDS) if swapped else (WORDS, FRENCH)
+        lexicon = Lexicon(sources.split(), "é—" + "è" * swapped, True, np.zeros(1), targets.split())
         return Reader(src, tgt, lexicon, terms and load_glossary(terms, src, tgt, "utf-8-sig"))
 
     return make

@@ -175,3 +175,17 @@ def test_a_span_does_not_run_into_a_word(sentences):
 )
 def test_spacing_around_spans_is_kept(echo, text):
     assert echo(text) == text
+
+
+@pytest.mark.parametrize(
+    ("french", "read"),
+    [
+        ("la porte 1 300,5 et 1.300", "la porte 1,300.5 et 1,300"),
+        ("la version 1.300 ou 192.168.100.200", "la version 1.300 ou 192.168.100.200"),
+        ("la porte ferme a 17h30 ou 9 h 05", "la porte ferme a 17:30 ou 9:05"),
+        ("le XIXe siècle a env. 20 portes", "le 19e siècle a environ 20 portes"),
+        ("la porte de 2,5 M€", "la porte de 2.5 millions d'euros"),
+    ],
+)
+def test_french_numbers_get_english_style(echo, french, read):
+    assert echo(french, src="fr", tgt="en", swapped=True) == read

@@ -51,7 +51,7 @@ def words_of(segments):
 def markdown(text):
     """Each block, and the spans, code and links in it, in any order."""
     text = re.sub(r"\A---\r?\n(?:.*\n)*?---\r?\n", "", text)
-    outline = []
+    text, outline = re.sub(r'<a id="[\w-]+"></a>', "", text), []  # which a linked heading gains
     for token in MARKDOWN.parse(text):
         spans = Counter(
             (t.type, t.attrGet("href"), t.attrGet("src"), t.content * (t.type == "code_inline"))

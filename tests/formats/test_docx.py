@@ -105,3 +105,11 @@ def test_entities_bombs_and_damage_are_refused(tmp_path, monkeypatch):
             converted(with_members(SENTENCE, members), "docx")
     with pytest.raises(NmtGruError, match="not a whole DOCX"):
         converted(SENTENCE[:-100], "docx")
+
+
+def test_a_long_marked_phrase_is_the_mark_and_a_blank_stays():
+    underlined = '<w:u w:val="single"/>'
+    data = with_paragraph(
+        run("Do "), run("not open it", underlined), run(": "), run("    ", underlined)
+    )
+    assert prose(data, "docx") == ["Do [not open it]: ^"]

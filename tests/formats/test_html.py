@@ -32,6 +32,12 @@ def test_only_visible_text_changes():
     ("source", "segments"),
     [
         ("<p>a <b>red\n  <i>door</i></b><br>b<p>c", ["a [red [door]]^b", "c"]),
+        ("Hi <?php echo $a->b; ?>, <%= c %> {{ d\n| e('f') }}", ["Hi @, @ @"]),
+        ('Go <a {% if a > 1 %}class="x"{% endif %}>in</a>', ["Go [in]"]),
+        ("The {% if a %}red{% else %}blue{% endif %} car", ["The", "red", "blue", "car"]),
+        ('<button><i class="material-icons">delete</i> Go</button>', ["^ Go"]),
+        ("Click <button>Save</button> now <i></i>", ["Click [Save] now ^"]),
+        ("<span>Hi </span><span>Ann</span>", ["[Hi ][Ann]"]),
         ("<b>a<i>b</b>c</i>", ["[a^b]c^"]),
         ("<a href=a>Home</a> | <a href=b>Shop</a>", ["[Home] |", "[Shop]"]),
         ("<a>red</a> and <a>green</a>", ["[red] and [green]"]),

@@ -114,3 +114,26 @@ def test_emphasis_that_underscores_cannot_hold_gets_stars():
 def test_deep_nesting_is_refused():
     with pytest.raises(NmtGruError, match=r"line 2: .* nested over 200"):
         converted("a\n" + ">" * 5000 + " b", "markdown")
+
+
+@pytest.mark.parametrize(
+    ("source", "segments"),
+    [
+        ("{% highlight rb %}\nshow\n\nall\n{% endhighlight %}\n\nYes", ["Yes"]),
+        ("<div>\n<pre>\na\n\nb\n</pre>\n</div>\n\nYes", ["Yes"]),
+        ('<div translate="no">\n\nNo\n\n</div>\n\n> <p>Yes</p>', ["Yes"]),
+        ("Term\n: Meaning\n\n*[A]: All", ["Term", ": Meaning"]),
+        ("**Step**\nOpen\nit\n**Name:** Ann", ["[Step]", "Open it", "[Name:] Ann"]),
+        ('See <img alt="A door"> it', ["A door", "See ^ it"]),
+        ("## 1.10\n\n$1,300.5", ["$1,300.5"]),
+    ],
+)
+def test_what_is_prose(source, segments):
+    assert prose(source, "markdown") == segments
+
+
+def test_a_heading_that_is_linked_to_keeps_its_address():
+    found = converted(
+        "[a](#the-door-1)\n# The door\n# The door!", "markdown", replacing("door", "b")
+    )
+    assert found == '[a](#the-door-1)\n# The b\n# <a id="the-door-1"></a>The b!'

@@ -141,7 +141,7 @@ def test_msgfmt_accepts_swapped_fields_and_any_text(tmp_path):
     command = ["msgfmt", "-c", "--use-fuzzy", "-o", tmp_path / "a.mo", "-"]
     subprocess.run(command, input=found.encode(), check=True)
     with (tmp_path / "a.mo").open("rb") as file:
-        assert gettext.GNUTranslations(file).gettext("%s word %d") == '%s 5 %% "é" \\ %d'
+        assert gettext.GNUTranslations(file).gettext("%s word %d") == '%2$d 5 %% "é" \\ %1$s'
 
 
 @pytest.mark.parametrize(
@@ -156,3 +156,26 @@ def test_msgfmt_accepts_swapped_fields_and_any_text(tmp_path):
 def test_a_broken_or_foreign_catalogue_is_refused(source, problem):
     with pytest.raises(NmtGruError, match=problem):
         converted(source, "po")
+
+
+@pytest.mark.parametrize(
+    ("flag", "source", "expected"),
+    [
+        ("qt-format", "word %1 5%", "l'a %1 5%"),
+        ("java-format", "word {0}''s", "l''a {0}''s"),
+        ("python-format", "word %(a)s 5%%", "l'a %(a)s 5%%"),
+    ],
+)
+def test_each_language_has_its_own_escapes(flag, source, expected):
+    found = converted(f'#, {flag}\nmsgid "{source}"\nmsgstr ""', "po", replacing("word", "l'a"))
+    assert found.endswith(f'msgstr "{expected}"')
+
+
+def test_a_word_that_a_choice_ends_is_translated_whole():
+    found = message("A door{n, plural, one {} other {s}}", replacing("doors", "portes"))
+    assert found == "A {n, plural, one {door} other {portes}}"
+
+
+def test_a_programs_own_values_are_no_prose():
+    source = '{"icon": "arrow-left", "type": "Type here", "placeholders": {"a": "Yes/No"}}'
+    assert prose(source, "json") == ["Type here", "Yes/No"]

@@ -49,3 +49,8 @@ def test_webvtt_keeps_its_notes_names_and_settings_and_escapes_text():
 def test_a_cue_without_times_is_refused_with_its_line(broken):
     with pytest.raises(NmtGruError, match=r"line [56]: "):
         converted(cues("a") + broken, "srt")
+
+
+def test_a_cue_may_begin_with_a_space_and_lines_may_end_in_cr():
+    source = "WEBVTT\r\r00:00.000 --> 00:02.000\r \ra door\r"
+    assert converted(source, "vtt", replacing("door", "b")) == source.replace("door", "b")

@@ -13,9 +13,12 @@ from nmt_gru.config import KEYS, load_preset
 RUNNING = "--device --threads --encoding"
 COMMANDS = {
     "translate": "-m --model -i --input -o --output --beam --n-best --format --no-split --unwrap "
-    f"--glossary --glossary-encoding --exact {RUNNING}",
+    f"--glossary --glossary-encoding --exact --type {RUNNING}",
+    "serve": "-m --model --host --port --allow-host --device --threads",
+    "embed": f"-m --model -i --input -o --output --plot {RUNNING}",
+    "inspect": "-m --model --plot --beam",
     "repl": f"-m --model --glossary {RUNNING}",
-    "score": f"-m --model --data --split {RUNNING}",
+    "score": f"-m --model --data --split -i --input {RUNNING}",
     "evaluate": "-m --model --data --split --hyp --ref --src --tgt --beam --no-split --exact "
     f"--json --plot --save {RUNNING}",
     "prepare": "--data --src --tgt --out --valid --weight --sample --vocab-size --tokenizer "
@@ -33,6 +36,8 @@ CALLS = {
     "Translator.translate": ("self texts", "beam? split?"),
     "Translator.n_best": ("self texts n", "beam? split?"),
     "Translator.score": ("self sources targets", ""),
+    "Translator.translate_file": ("self source target", "type? beam? encoding?"),
+    "Translator.embed": ("self texts", ""),
     "Translator.pieces": ("self text", ""),
     "Translator.attention": ("self text", "beam?"),
     "Translation": ("text score", ""),

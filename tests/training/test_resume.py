@@ -11,6 +11,7 @@ import pytest
 
 from nmt_gru import NmtGruError, Translator
 from nmt_gru.files import locked
+from nmt_gru.folder import load_model
 from nmt_gru.signals import handling
 from nmt_gru.training import feed
 from nmt_gru.training.loop import Trainer
@@ -237,3 +238,13 @@ def test_without_flock_a_dead_nodes_lock_lapses_and_a_live_one_holds(tmp_path, m
     lease.write_text(left_behind)
     with locked(tmp_path):
         assert lease.read_text() != left_behind
+
+
+def test_a_parent_of_the_other_direction_lends_only_its_weights(corpus, trained, tmp_path):
+    arguments = *train_arguments(corpus, tmp_path), "--src", "fr", "--tgt", "en", "--steps", 2
+    done = call(*arguments, "--init-from", trained).succeeded()
+    model, parent = load_model(tmp_path / "last"), load_model(trained)
+    assert (model.src, model.tgt) == ("fr", "en") and "held near" not in done.err
+    assert "rouge" in model.lexicon.words and "red" not in model.lexicon.words
+    weight, parents = model.weights["G_r.weight"], parent.weights["G_r.weight"]
+    assert abs(weight - parents).mean() < 0.2 * abs(parents).mean()

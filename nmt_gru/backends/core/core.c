@@ -136,9 +136,10 @@ static size_t memory_bytes(const Model *m, size_t length) {
     return (m->heads ? 2 * length * m->context_size : cho) * sizeof(float);
 }
 
-/* Encode `count` sentences, the longest first. `tokens` holds theirs end to end. Returns NULL
- * without memory. */
-EXPORT Batch *nmt_start(const Model *m, int count, const int32_t *tokens, const int32_t *lengths) {
+/* Encode `count` sentences, the longest first. `tokens` holds theirs end to end. Any `vectors`
+ * get each one's tanh(V h_N). Returns NULL without memory. */
+EXPORT Batch *nmt_start(const Model *m, int count, const int32_t *tokens, const int32_t *lengths,
+                        float *vectors) {
     Batch *batch = calloc(1, sizeof *batch);
     if (!batch) return NULL;
     size_t memories = 0;
@@ -159,7 +160,7 @@ EXPORT Batch *nmt_start(const Model *m, int count, const int32_t *tokens, const 
     }
     for (int first = 0, next = 0; first < count; first = next) {
         for (int taken = 0; next < count && taken < ENCODED_TOKENS; next++) taken += lengths[next];
-        kernels[m->kernel]->encode(batch, first, next - first);
+        kernels[m->kernel]->encode(batch, first, next - first, vectors);
     }
     return batch;
 }

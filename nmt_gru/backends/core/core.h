@@ -116,7 +116,7 @@ typedef struct {
     void (*multiply)(const Linear *, const float *x, int rows, float *y, Arena *);
     int (*quantize)(Floats, const float *bias, int outputs, int inputs, char *rows, float *scratch);
     void (*take_signs)(const char *rows, int outputs, int inputs, char *signs, uint8_t *scratch);
-    void (*encode)(Batch *, int first, int count);
+    void (*encode)(Batch *, int first, int count, float *vectors);
     void (*step)(Batch *, const Step *);
 } Kernel;
 

@@ -71,7 +71,7 @@ TARGET static void read_sentences(const Layer *layer, int backward, const Senten
 }
 
 /* Give `count` sentences, from `first` on, their memory and their first states. */
-TARGET static void encode(Batch *batch, int first, int count) {
+TARGET static void encode(Batch *batch, int first, int count, float *vectors) {
     const Model *m = batch->model;
     Sentence *sentences = batch->sentences + first;
     Arena scratch = batch->scratch, *arena = &scratch;
@@ -98,6 +98,7 @@ TARGET static void encode(Batch *batch, int first, int count) {
     }
     float *s_0 = linear(&m->V, final, count, arena);
     apply_tanh(s_0, count * m->V.outputs);
+    if (vectors) copy_rows(vectors + first * m->V.outputs, 0, s_0, 0, 1, count * m->V.outputs);
     size_t C = m->context_size, S = m->decoder_size, L = m->decoder_layers;
     if (m->heads) {
         Inputs states = prepare(&m->key, x, tokens, arena);

@@ -1,0 +1,1 @@
+"""Pictures of what a model does, for students of the paper."""
