@@ -1,17 +1,18 @@
 #!/usr/bin/env bash
 # The shipped models. Their cards, in checkpoints/, give the reasons and the scores.
 #
-#   scripts/recipe_en_fr.sh CORPORA FOLDER en-fr|en-fr-cho [FIRST_STAGE [LAST_STAGE]]
+#   scripts/recipe_en_fr.sh CORPORA FOLDER en-fr|fr-en|en-fr-cho [FIRST_STAGE [LAST_STAGE]]
 #
 # data/README.md says what CORPORA holds. Each stage goes on from FOLDER/MODEL, and ends by replacing
 # it. To go on from a shipped model, copy it there and name the next stage. Run the same command
 # again after any interruption. A GPU is used if there is one; on two cores, set NPROC=2.
+# fr-en starts from FOLDER/en-fr.
 # WORDS is a list of French words, by default that of Debian's wfrench. The teachers need the extra
 # `distill`; TEACH=0 does without them, at little cost.
 set -euo pipefail
-usage="usage: $0 CORPORA FOLDER en-fr|en-fr-cho [FIRST_STAGE [LAST_STAGE]]"
+usage="usage: $0 CORPORA FOLDER en-fr|fr-en|en-fr-cho [FIRST_STAGE [LAST_STAGE]]"
 corpora=${1:?$usage} folder=${2:?$usage} name=${3:?$usage} first=${4:-1} last=${5:-99}
-scripts=$(dirname "$0") model=$folder/$name text=$folder/text
+scripts=$(dirname "$0") model=$folder/$name text=$folder/text src=en tgt=fr style=()
 
 # A mix is its vocabulary's size, and how often an epoch shows each group of en_fr/mix.py.
 mix_parliament="8000 parliament=1 tatoeba=3"
@@ -19,6 +20,8 @@ mix_broad="16000 everyday=3 modern=1.6 technical=0.6 novels=0.25 tatoeba=1 dicti
     distilled=1.8 europarl=0.6"
 mix_best="16000 labels=4 everyday=4 modern=1.5 technical=0.3 novels=0.08 tatoeba=1 dictionary=0.7
     taught=2 distilled=1.3 europarl=0.45"
+mix_reverse="16000 labels=2 everyday=2.5 modern=1.3 technical=0.3 novels=0.12 tatoeba=1
+    dictionary=0.8 taught=1.6 distilled=1.5 europarl=0.6"
 
 # A stage is its mix, its steps, the tokens in a batch, its learning rate, the share of it in which
 # that falls, and any further settings.
@@ -37,7 +40,13 @@ case $name in
             "broad 1366 3000 0.0011 0 $wide train.dropout=0.03"
             "broad 1931 5000 0.0009 0 $wide train.dropout=0.04"
             "best 2122 5000 0.0008 1 $wide train.dropout=0.05"
+            "best STEPS10 6000 0.0008 0.75 $wide train.dropout=0.07"
         )
+        ;;
+    fr-en)
+        shape="" preset=attention-small text=$folder/text-fr src=fr tgt=en style=(--into-english)
+        stages=("reverse STEPSR 4000 0.0011 0.7 $wide train.dropout=0.03")
+        [[ -d $model ]] || cp -r "$folder/en-fr" "$model"
         ;;
     en-fr-cho)
         shape="model.encoder_size=384 model.decoder_size=512 model.context_size=768
@@ -52,11 +61,13 @@ case $name in
 esac
 
 # teach TEACHER LINES CONDITION: pairs from the first lines of untaught English that meet an awk test.
+# For fr-en, they are back-translations.
 teach() {
+    local file=$text/${1##*/}
     xzcat "$corpora/monolingual/untaught.tsv.xz" |
-        awk -F'\t' -v most="$2" "NR > 1 && ($3) && ++taken <= most { print \$1 }" > "$text/$1.txt"
-    nmt-gru distill --teacher "google-t5/$1" -i "$text/$1.txt" --src en --tgt fr -o "$text/$1.jsonl"
-    taught+=(--distilled "$text/$1.jsonl")
+        awk -F'\t' -v most="$2" "NR > 1 && ($3) && ++taken <= most { print \$1 }" > "$file.txt"
+    nmt-gru distill --teacher "$1" -i "$file.txt" --src en --tgt fr -o "$file.jsonl"
+    taught+=(--distilled "$file.jsonl")
 }
 
 # prepare MIX: write the groups that are still missing, and make them a corpus in FOLDER/MIX.
@@ -71,25 +82,27 @@ prepare() {
     done
     if [[ ${missing[*]:-} == *distilled* ]]; then
         local news='$2 == "wikipedia-current-events" || $2 == "wikinews"'
-        teach t5-small 36864 "$news"
-        teach t5-base 2560 "!($news) && \$2 !~ /plos|common-voice/ && split(\$1, words, \" \") <= 25"
+        teach google-t5/t5-small 36864 "$news"
+        teach google-t5/t5-base 2560 \
+            "!($news) && \$2 !~ /plos|common-voice/ && split(\$1, words, \" \") <= 25"
+        if [[ $name == fr-en ]]; then teach "$folder/en-fr" 57000 "NR % 4 == 0"; fi
     fi
     if [[ ${missing[*]:-} ]]; then
         python "$scripts/en_fr/mix.py" "$corpora" "$text" "${missing[@]}" ${taught[@]+"${taught[@]}"} \
-            --word-list "${WORDS:-/usr/share/dict/french}"
+            ${style[@]+"${style[@]}"} --word-list "${WORDS:-/usr/share/dict/french}"
     fi
     vocabulary=(--vocab-size "$size")
     if [[ -d $model && $(nmt-gru info -m "$model" --json) == *"\"vocab_size\": $size,"* ]]; then
         vocabulary=(--tokenizer "$model")
     fi
     nmt-gru prepare "${data[@]}" --valid "$corpora/varied/valid" "${vocabulary[@]}" \
-        --valid "$corpora/newstest/newstest2013" --src en --tgt fr --out "$folder/$1"
+        --valid "$corpora/newstest/newstest2013" --src $src --tgt $tgt --out "$folder/$1"
 }
 
 for ((stage = first; stage <= last && stage <= ${#stages[@]}; stage++)); do
     read -r mix steps batch rate decay further <<< "${stages[stage - 1]}"
     [[ -f $folder/$mix/corpus.json ]] || prepare "$mix"
-    options=(--init-from "$model") && ((stage == 1)) && options=()
+    options=(--init-from "$model") && ((stage == 1)) && [[ $name != fr-en ]] && options=()
     if ((stage > 1)) && [[ ! -d $model-$stage ]] &&
         ! cmp -s "$model/tokenizer.model" "$folder/$mix/tokenizer.model"; then
         python "$scripts/tools/change_vocabulary.py" "$model" "$folder/$mix" "$model"
@@ -99,7 +112,7 @@ for ((stage = first; stage <= last && stage <= ${#stages[@]}; stage++)); do
         train.valid_every=1000000 $further; do
         options+=(--set "$setting")
     done
-    nmt-gru train --data "$folder/$mix" --src en --tgt fr --preset $preset \
+    nmt-gru train --data "$folder/$mix" --src $src --tgt $tgt --preset $preset \
         --nproc "${NPROC:-1}" --steps "$steps" ${options[@]+"${options[@]}"} --out "$model-$stage"
     python "$scripts/tools/ship_model.py" "$model-$stage/last" "$model"
 done

@@ -152,3 +152,8 @@ def test_the_recipe_goes_on_from_a_shipped_model_with_its_vocabulary(tmp_path):
     assert f"--tokenizer {tmp_path}/out/en-fr " in prepare and "/labels --weight 4" in prepare
     assert f"--init-from {tmp_path}/out/en-fr " in train and f"--data {tmp_path}/out/best " in train
     assert sum("nmt-gru distill" in line for line in lines) == 2 and "ship_model" in lines[-1]
+
+    run("corpora", tmp_path / "out", "fr-en", command=recipe, env=env).succeeded()
+    lines = Path(env["LOG"]).read_text().splitlines()[len(lines) :]
+    assert any("mix.py" in line and "--into-english" in line for line in lines)
+    assert "--src fr --tgt en" in lines[-2] and f"--init-from {tmp_path}/out/fr-en " in lines[-2]
