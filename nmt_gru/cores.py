@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -31,6 +32,16 @@ def map_in_threads(
 
     with ThreadPoolExecutor(count, _WORKER) as pool:
         return list(pool.map(work, tasks))
+
+
+def giving_way(items: Iterable[Task]) -> Iterator[Task]:
+    """For a worker's loop in Python. Another worker needs Python's lock after each short step of
+    its search, and would otherwise wait 5 ms for it every time."""
+    is_worker = threading.current_thread().name.startswith(_WORKER)
+    for item in items:
+        yield item
+        if is_worker:
+            time.sleep(0)
 
 
 def map_in_processes(

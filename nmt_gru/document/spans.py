@@ -59,11 +59,11 @@ _MARKUP = re.compile(
         | (?<![\w@./-])(?:[A-Za-z0-9-]++\.)++[a-z]{{2,10}}(?::[0-9]+)?(?:/|\?\w+=)[^{_NOT_URL}]* )
     | (?P<machine> {_IPV6} | {_MAC} | {_TIMESTAMP} )
     | (?P<email> (?<![\w.%+-])[\w.%+-]++(?:'[\w.%+-]++)?@[\w-]++(?:\.[\w-]++)+ )
-    | (?P<positional> \{{(?:[:!][^{{}}]{{1,50}})?\}}
+    | (?P<positional> <%s> | \{{(?:[:!][^{{}}]{{1,50}})?\}}
         | (?<![0-9%])%[-+\#0]?[0-9]*(?:\.[0-9]+)?(?:l{{0,2}}[diufxXeEg]|[src@]) )
     | (?P<field> [$%\#]?\{{(?:[^{{}}]|\{{[^{{}}]{{0,200}}\}}){{1,200}}+\}}
         | %(?:\(\w+\)|[0-9]+\$)[-+\#0-9.]*[a-zA-Z@] | %[A-Z_]+% | %[1-9](?![0-9])
-        | \$[A-Za-z_]\w+ | (?<![\w@\#&])[@\#][^\W\d]\w+ | (?<![\w-])--[a-z][\w-]+
+        | \$[A-Za-z_]\w+ | (?<![\w@\#&])[@\#][^\W\d]\w+ | (?<![\w-])--[a-z][\w-]+(?:=[\w-]+)?
         | (?<![^\s("']):[A-Za-z_]\w++(?::(?!\w))? | (?<![\w:])\w++(?:::\w++)++
         | (?<![\w.])[A-Za-z_][\w.]*+\(\) )
     """,
@@ -97,8 +97,9 @@ def unmasked(masked: str, waiting: Iterator[Span]) -> Parts:
 
 
 def atoms(text: str) -> Found:
-    for match in () if text.isascii() else ATOM.finditer(text):
-        kind = Kind.WORD if ord(match[0]) in ATOM_CODES[Kind.WORD] else Kind.NUMBER
+    """With any angle brackets around them, which a model would drop."""
+    for match in () if text.isascii() else re.finditer(f"<{ATOM.pattern}>|{ATOM.pattern}", text):
+        kind = Kind.WORD if ord(max(match[0])) in ATOM_CODES[Kind.WORD] else Kind.NUMBER
         yield match.start(), match.end(), Span(match[0], kind)
 
 

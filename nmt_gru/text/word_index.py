@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 COMMONEST = 8000
-SCANS = 300  # look-ups that together take as long as building a table
+SCANS = 60  # look-ups that together take as long as building a table
 
 
 class WordIndex:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple
 
-from nmt_gru.cores import in_chunks, map_in_threads
+from nmt_gru.cores import giving_way, in_chunks, map_in_threads
 from nmt_gru.document.passages import Passage, locate
 from nmt_gru.document.reader import Reader
 from nmt_gru.document.sentence import Sentence
@@ -13,7 +13,7 @@ from nmt_gru.text.segment import Segment, text_of
 from nmt_gru.translation.joining import Choice
 from nmt_gru.translation.sentences import Document, SentenceTranslator
 
-SEGMENTS_AT_ONCE = 80
+SEGMENTS_AT_ONCE = 160  # enough to fill a greedy batch
 
 
 class Translated(NamedTuple):
@@ -44,7 +44,10 @@ def translate_segments(
 
     # Each worker takes its segments all the way, so that one reads while another searches.
     order = sorted(range(len(segments)), key=lambda index: -len(text_of(segments[index])))
-    groups, workers = list(in_chunks(order, SEGMENTS_AT_ONCE)), sentences.engine.scheduler.workers
+    workers = sentences.engine.scheduler.workers
+    # A small job has smaller groups, so that the workers end together.
+    is_small = workers > 1 and len(order) < 4 * workers * SEGMENTS_AT_ONCE
+    groups = list(in_chunks(order, SEGMENTS_AT_ONCE // (1 + is_small)))
     found = dict(zip(order, chain(*map_in_threads(translate, groups, workers)), strict=True))
     return [found[index] for index in range(len(segments))]
 
@@ -53,7 +56,7 @@ def _translate(
     texts: list[Stripped], reader: Reader, sentences: SentenceTranslator, request: Request
 ) -> list[list[Translated]]:
     n, beam, split, linked = request
-    documents = [list(reader.read(stripped.text, split)) for stripped in texts]
+    documents = [list(reader.read(stripped.text, split)) for stripped in giving_way(texts)]
     found: list[list[tuple[Choice, list[Passage]]]] = []
     to_link, pairs = [], []
     for stripped, items, choices in zip(

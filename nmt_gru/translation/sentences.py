@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 
 from nmt_gru.config import MAX_CLAUSE_TOKENS
+from nmt_gru.cores import giving_way
 from nmt_gru.document.facts import Fact, FactChecker, without_stray_brackets
 from nmt_gru.document.reader import as_sentences
 from nmt_gru.document.sentence import Sentence
@@ -54,7 +55,7 @@ class SentenceTranslator:
         if capped := sum(hypotheses[0].capped for hypotheses in searched):
             log.warning("%d translation(s) hit the length cap, and were cut short.", capped)
         remaining, chosen, retries = iter(searched), [], {}
-        for index, (sentence, cut) in enumerate(zip(sentences, cuts, strict=True)):
+        for index, (sentence, cut) in enumerate(giving_way(zip(sentences, cuts, strict=True))):
             found = [self.doubter.without_gaps(clause, next(remaining), n) for clause in cut]
             candidates = self._candidates(sentence, cut, found, beam)
             faithful, lost = self._faithful(sentence, candidates, n, attempt)

@@ -26,7 +26,17 @@ def spans(found):
             "@user",
             "#topic",
         ),
-        *("`rm  -r “x”`", "<code>a. B</code>", "--dry-run", "snake_case", "notes.txt", "/usr/bin"),
+        *(
+            "`rm  -r “x”`",
+            "<code>a. B</code>",
+            "--dry-run",
+            "--context=NUM",
+            "<%s>",
+            "<\U000f0000>",
+            "snake_case",
+            "notes.txt",
+            "/usr/bin",
+        ),
         *(
             "{name}",
             "{}",
