@@ -40,12 +40,12 @@ case $name in
             "broad 1366 3000 0.0011 0 $wide train.dropout=0.03"
             "broad 1931 5000 0.0009 0 $wide train.dropout=0.04"
             "best 2122 5000 0.0008 1 $wide train.dropout=0.05"
-            "best STEPS10 6000 0.0008 0.75 $wide train.dropout=0.07"
+            "best 3500 6000 0.0008 0.75 $wide train.dropout=0.07"
         )
         ;;
     fr-en)
         shape="" preset=attention-small text=$folder/text-fr src=fr tgt=en style=(--into-english)
-        stages=("reverse STEPSR 4000 0.0011 0.7 $wide train.dropout=0.03")
+        stages=("reverse 4400 4000 0.0011 0.7 $wide train.dropout=0.03")
         [[ -d $model ]] || cp -r "$folder/en-fr" "$model"
         ;;
     en-fr-cho)

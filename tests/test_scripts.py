@@ -122,7 +122,7 @@ def test_europarl_varies_its_english_and_keeps_each_currency_in_step(style):
     american = 'Mr. Li promises to organize a rise in "labor" centers on May 5, 2001: EUR 2,000'
     currencies = {"EUR ": "euros", "€": "euros", "$": "dollars", "£": "livres"}
     rng, pair = random.Random(0), ("(DE) " + british, "par écrit. - 2 000 euros")
-    assert {style.everyday_english(*pair, rng) for _ in range(200)} == {
+    assert {style.everyday_english(*pair, rng, 0.5) for _ in range(200)} == {
         (english.replace("EUR ", sign), f"2 000 {name}")
         for english in (british, american)
         for sign, name in currencies.items()

@@ -15,6 +15,12 @@ EVERYDAY = {
     "I am tired.": r"Je suis fatiguée?\.",
     "We must protect the environment.": r"Nous devons protéger l'environnement\.",
 }
+INTO_ENGLISH = {
+    "Où est la gare ?": r"Where('s| is) the (train )?station\?",
+    "Mme Okonkwo a payé 1 300,50 €.": r"M\w+\.? Okonkwo paid €1,300\.50\.",
+    "Nous vendons du <b>pain</b> frais.": r"We sell fresh <b>bread</b>\.",
+    "We forgot our umbrellas.": r"We forgot our umbrellas\.",
+}
 
 
 @pytest.fixture(scope="module")
@@ -25,9 +31,10 @@ def default():
 @pytest.mark.parametrize("name", shipped_models())
 def test_each_is_small_and_translates_plain_sentences(name):
     assert sum(file.stat().st_size for file in shipped_models()[name].iterdir()) <= 25_000_000
-    found = Translator.load(name).translate(EVERYDAY)
-    for translation, french in zip(found, EVERYDAY.values(), strict=True):
-        assert re.fullmatch(french, translation)
+    translator = Translator.load(name)
+    cases = EVERYDAY if translator.src == "en" else INTO_ENGLISH
+    for translation, pattern in zip(translator.translate(cases), cases.values(), strict=True):
+        assert re.fullmatch(pattern, translation)
 
 
 def test_every_command_defaults_to_en_fr_whatever_the_working_folder_holds(
