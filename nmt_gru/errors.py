@@ -15,5 +15,5 @@ def first_line(error: BaseException) -> str:
 
 def missing_extra(what: str, extra: str) -> NmtGruError:
     return NmtGruError(
-        f"{what} needs the extra `{extra}`. In the project's folder: pip install '.[{extra}]'"
+        f"{what} needs the extra `{extra}`. In the project's folder: pip install -e '.[{extra}]'"
     )

@@ -93,4 +93,4 @@ def test_score_answers_each_row_as_it_comes(trained):
         ):
             process.stdin.write(row.encode())
             assert process.stdout.readline().decode() == answer
-    run("score", "-m", trained, stdin=b"a\tb\nc\n").refused("Line 2")
+    assert float(run("score", "-m", trained, stdin=b"a\tb\nc\n").refused("Line 2").out) < 0

@@ -43,6 +43,7 @@ class Network(Structure):
         ("output_norm", Norm),
         ("exact_G_l", Linear),
         ("G_l signs", c_void_p),
+        ("mean_scale", c_float),
     )
 
 
@@ -54,14 +55,14 @@ class StepCall(Structure):
     )
 
 
-# Each function's result and arguments: i for an int, n for a size, p for a pointer.
+# Each function's result and arguments: i for an int, f for a float, n for a size, p for a pointer.
 _SIGNATURES = {
     "kernels": "i",
     "rows_bytes": "nii",
     "panels_bytes": "niii",
     "quantize": "iippiip",
     "signs_bytes": "nii",
-    "signs": "iipiip",
+    "signs": "fipiip",
     "pack": "-pp",
     "pack_exact": "-ppp",
     "multiply": "iippip",
@@ -79,8 +80,10 @@ def core() -> ctypes.CDLL:
     try:
         library = ctypes.CDLL(os.environ.get("NMT_GRU_CORE") or str(Path(__file__).with_name(name)))
     except OSError as error:
-        raise NmtGruError(f"The native core is missing ({error}). Install nmt-gru again.") from None
-    types: dict[str, Any] = {"i": c_int, "n": c_size_t, "p": c_void_p, "-": None}
+        in_clone = (Path(__file__).parents[2] / "setup.py").exists()
+        cure = "In this clone, run: pip install -e ." if in_clone else "Install nmt-gru again."
+        raise NmtGruError(f"The native core is missing ({error}). {cure}") from None
+    types: dict[str, Any] = {"i": c_int, "f": c_float, "n": c_size_t, "p": c_void_p, "-": None}
     for name, signature in _SIGNATURES.items():
         function = getattr(library, f"nmt_{name}")
         function.restype, *function.argtypes = (types[letter] for letter in signature)

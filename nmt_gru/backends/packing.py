@@ -107,7 +107,8 @@ class PackedNetwork(Packer):
         else:
             net.G_l = self.address(self.rows(G_l, bias))
             net.signs = self.zeros(core().nmt_signs_bytes(V, E))
-            if not core().nmt_signs(self.kernel, net.G_l, V, E, net.signs):
+            net.mean_scale = core().nmt_signs(self.kernel, net.G_l, V, E, net.signs)
+            if net.mean_scale < 0:
                 raise MemoryError
         if self.unread:
             raise model.misfit()

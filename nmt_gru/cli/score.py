@@ -55,21 +55,17 @@ def score(
 def _score_lines(translator: "Translator", groups: Iterable[list[str]]) -> None:
     done = 0
     for lines in groups:
-        pairs = {}
-        for number, line in enumerate(lines, done + 1):
-            if line.strip():
-                pairs[number] = phrases(line) if BARS in line else line.split("\t")
-                if len(pairs[number]) != 2:
-                    raise NmtGruError(
-                        f"Line {number} needs {BARS} or one tab between its two sides."
-                    )
-        scores = iter(
-            translator.score(*([pair[side] for pair in pairs.values()] for side in (0, 1)))
-        )
-        for line in lines:
+        pairs = [phrases(line) if BARS in line else line.split("\t") for line in lines]
+        bad = (i for i, line in enumerate(lines) if line.strip() and len(pairs[i]) != 2)
+        count = next(bad, len(lines))
+        good = [pair for line, pair in zip(lines[:count], pairs, strict=False) if line.strip()]
+        scores = iter(translator.score(*([pair[side] for pair in good] for side in (0, 1))))
+        for line in lines[:count]:
             row, ending = line.removesuffix("\r"), "\r\n" if line.endswith("\r") else "\n"
             if row.strip():
                 row = with_score(row, next(scores)) if BARS in row else f"{next(scores):.4f}"
             sys.stdout.write((for_terminal(row) if sys.stdout.isatty() else row) + ending)
         sys.stdout.flush()
-        done += len(lines)
+        done += count
+        if count < len(lines):
+            raise NmtGruError(f"Line {done + 1} needs {BARS} or one tab between its two sides.")

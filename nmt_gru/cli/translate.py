@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import textwrap
 from collections.abc import Iterable
 from contextlib import ExitStack, nullcontext
@@ -14,8 +15,9 @@ from typer import Argument, Option
 
 from nmt_gru.cli import options
 from nmt_gru.errors import NmtGruError
-from nmt_gru.formats.kinds import KINDS, MAX_BYTES, File, kind_of
+from nmt_gru.formats.kinds import KINDS, MAX_BYTES, File, check_target, kind_of
 from nmt_gru.progress import Progress
+from nmt_gru.text.languages import english_name
 from nmt_gru.text.lines import ENCODING, open_bytes
 from nmt_gru.text.output import for_terminal, open_binary_output, open_output
 from nmt_gru.text.streams import file_groups, standard_bytes
@@ -83,6 +85,10 @@ def translate(
         raise NmtGruError(
             f"--n-best and --format jsonl cannot write {kind_name}. Leave out --type."
         )
+    if output_file:
+        check_target(output_file, kind_name)
+    if texts and len(texts) == 1 and "." in texts[0] and os.path.isfile(texts[0]):  # noqa: PTH113
+        log.info("To translate the file %s, and not its name, put -i before it.", texts[0])
 
     def load() -> "Translator":
         translator = options.load_translator(model, device, threads, exact)
@@ -110,12 +116,15 @@ def translate(
         progress = None if quiet else stack.enter_context(Progress("Translating"))
 
         number = doubtful = 0
+        has_changed = has_words = False
         for lines in groups:
             endings = ["\r\n" if line.endswith("\r") else "\n" for line in lines]
             lines = [line.removesuffix("\r") for line in lines]
             results = translator.n_best(lines, n_best, beam=beam, split=not no_split)
             for line, ending, found in zip(lines, endings, results, strict=True):
                 number += 1
+                has_changed |= found[0].text != line
+                has_words |= sum(map(str.isalpha, line)) > 10 and " " in line
                 doubtful += bool(found[0].doubts)
                 if form is Format.jsonl:
                     text = _json_line({"source": line, "translations": list(map(asdict, found))})
@@ -127,6 +136,8 @@ def translate(
             out.flush()
             if progress:
                 progress.update(number, f"{number:,} lines")
+    if has_words and not has_changed:
+        _note_unchanged(translator)
     if doubtful:
         hint = "" if form is Format.jsonl else " --format jsonl gives the reasons."
         log.info("%s of %s line(s) may need checking.%s", f"{doubtful:,}", f"{number:,}", hint)
@@ -158,11 +169,18 @@ def _translate_file(
         with Progress("Translating", len(file.segments)) as progress:
             content, doubts = translated(file, translator, Request(1, beam, split), progress)
         out.write(for_terminal(content.decode()).encode() if out.isatty() else content)
+    if file.segments and content == data:
+        _note_unchanged(translator)
     for place, sentence, _, reasons in doubts:
         shown = textwrap.shorten(sentence, 70, placeholder="…")
         log.info("%s, %s: %s (%s)", name, place, shown, "; ".join(reasons))
     if doubts:
         log.info("%s sentence(s) may need checking.", f"{len(doubts):,}")
+
+
+def _note_unchanged(translator: "Translator") -> None:
+    sides = english_name(translator.src), english_name(translator.tgt)
+    log.warning("Nothing has changed. This model goes from %s to %s; -m chooses another.", *sides)
 
 
 def _json_line(record: object) -> str:

@@ -22,7 +22,7 @@ _OTHERS += " tsp ver vol vs av bd chap"
 _ANY = re.compile(rf"(?i)\b(?:{'|'.join((*_IN_FULL, *_OTHERS.split()))})\. $")
 _FRENCH = re.compile(
     r"\b[Ee]nv\.(?= [0-9])|\b(?P<century>[IVX]{1,5})(?=(?:e|ème|ᵉ) (?:siècle|arrondissement))"
-    r"|(?<=[0-9])\s?(?P<magnitude>M|Mds?)(?P<sign>[€$£])"
+    r"|(?<=[0-9])\s?(?P<magnitude>M|Mds?)(?P<sign>[€$£])|(?<=[a-zé])(?P<inclusive>(?:·[a-zèé]{1,6})+)\b"
 )
 _FRENCH_MAGNITUDES = {"M": " millions", "Md": " milliards", "Mds": " milliards"}
 _FRENCH_CURRENCIES = {"€": " d'euros", "$": " de dollars", "£": " de livres"}
@@ -41,6 +41,8 @@ def abbreviations(text: str, src: str) -> Iterator[tuple[int, int, str]]:
 
 
 def _french_in_full(match: re.Match[str]) -> str:
+    if match["inclusive"]:  # étudiant·e·s
+        return "s" * match[0].endswith("s")
     if match["century"]:
         values = [_ROMAN[letter] for letter in match["century"]]
         return str(sum(-a if a < b else a for a, b in pairwise((*values, 0))))

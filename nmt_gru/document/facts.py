@@ -15,13 +15,16 @@ from nmt_gru.document.sentence import Sentence
 from nmt_gru.document.spans import Span
 from nmt_gru.text.languages import base_language
 from nmt_gru.text.lexicon import Lexicon
-from nmt_gru.text.placeholders import MASK, Kind
+from nmt_gru.text.placeholders import MASK, MASKS, Kind
 from nmt_gru.text.quantities import compare, find_quantities
 
 # Each kind of bracket: what opens it, and what closes it. A straight quote may do either.
 _BRACKETS = [("(（", ")）"), ("[【", "]】"), ("{", "}"), ('"«“„「', '"»”“」')]
 _ANY_BRACKET = re.compile("[" + re.escape("".join(a + b for a, b in _BRACKETS)) + "]")
 _SEPARATOR = re.compile(r" [/&•·>] | ?\| ?|(?<=\w)/(?=[^\W\d])")
+_SECOND_SIGN = re.compile(
+    rf"([$€£][0-9{MASKS}]+(?=%)|[0-9{MASKS}] ?[$€£%]) ?[$€£%](?![0-9{MASKS}])"
+)
 SHORT_LIST = 6  # words
 
 
@@ -108,6 +111,11 @@ def without_stray_brackets(text: str, translation: str) -> str:
                 " ".join(rest.split()).replace(" .", ".").replace(" ,", ",") or translation
             )
     return translation
+
+
+def without_stray_signs(text: str, translation: str) -> str:
+    """A model may give one number two signs, as in "10 $ $" and "€30%"."""
+    return translation if _SECOND_SIGN.search(text) else _SECOND_SIGN.sub(r"\1", translation)
 
 
 def _quotes(language: str) -> tuple[str, str]:

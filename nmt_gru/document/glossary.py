@@ -46,12 +46,12 @@ class Glossary:
                 raise NmtGruError(f"{name} has over {MAX_TERMS:,} terms. Keep those that you need.")
             if max(len(source), len(target)) > MAX_TERM_CHARACTERS:
                 raise NmtGruError(f"{where}: a term is over {MAX_TERM_CHARACTERS:,} characters.")
+            if not _words(source):  # a term to keep, in a table that was made for the other way
+                source, target = target, ""
             words = tuple(word for _, _, word in _words(source))
             target = " ".join(target.split()) if not target.isprintable() else target.strip()
             if words:
                 self._add(Entry(words, target, line), source.strip(), name)
-            elif target:
-                raise NmtGruError(f"{where}: {target!r} has no source term.")
 
     def _add(self, entry: Entry, source: str, name: object) -> None:
         key = tuple(map(str.lower, entry.words))

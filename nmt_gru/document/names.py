@@ -43,7 +43,8 @@ def _surnames(text: str, lexicon: Lexicon) -> Found:
         first = previous[0] if previous and beside else ""
         surname = word[0] in surnames or not _is_word(word[0], lexicon)
         if _TITLE.search(text, max(0, word.start() - 7), word.start()):
-            in_name = surname or word[0] in wordlike  # but not in "Mr President"
+            never_small = word[0].lower() not in lexicon.source_ranks
+            in_name = surname or never_small or word[0] in wordlike  # but not in "Mr President"
         elif first and in_name:
             in_name = surname
         elif previous and first in wordlike and surname:

@@ -19,6 +19,10 @@ _CLOCK = re.compile(
 _FRENCH_CLOCK = re.compile(
     r"(?<![\w.,:])([01]?[0-9]|2[0-4])\s?h\s?([0-5][0-9])\b(?!\s?m(?:i?n)?\b)"
 )
+_SIGNED = re.compile(
+    r"(?<![\w.,])(?:(?:[0-9]++ ?)?[¼-¾⅐-⅞]|[0-9]++(?: [*×] [0-9]++)++(?![.,][0-9])"
+    r"|[0-9]++(?:['’][0-9]++)?(?P<inches>[\"”″]))"
+)
 _TELEPHONE = re.compile(
     r"(?<![\w.,])(?:\+[0-9]{1,3}|0[0-9]{1,4})(?: [0-9]{1,8}){2,6}\b(?![.,][0-9])"
 )
@@ -68,6 +72,14 @@ def times_and_telephones(text: str, lexicon: Lexicon) -> Found:
             usual = lexicon.usual_case(match[2])
             end -= not text[end : end + 2].strip() or (match[2].istitle() and usual.islower())
         yield match.start(), end, Span(text[match.start() : end], Kind.NUMBER)
+
+
+def signed_figures(text: str) -> Found:
+    """Figures with a sign that a model would drop or move: 2½, 2 * 3, and the inches of 6'2"."""
+    quoted = re.search(r"(?<![0-9])[\"“]", text)  # after that, 27" may end a quotation
+    for match in _SIGNED.finditer(text) if _DIGIT.search(text) or not text.isascii() else ():
+        if not (match["inches"] and quoted and quoted.start() < match.start()):
+            yield *match.span(), Span(match[0], Kind.NUMBER)
 
 
 def french_times(text: str, src: str) -> Found:

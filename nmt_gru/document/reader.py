@@ -12,7 +12,13 @@ from nmt_gru.document.abbreviations import abbreviations
 from nmt_gru.document.casing import in_capitals, ordinary_case
 from nmt_gru.document.codes import codes
 from nmt_gru.document.names import people, unknown_names
-from nmt_gru.document.numbers import amounts, french_times, numbers, times_and_telephones
+from nmt_gru.document.numbers import (
+    amounts,
+    french_times,
+    numbers,
+    signed_figures,
+    times_and_telephones,
+)
 from nmt_gru.document.sentence import Sentence, within_masks
 from nmt_gru.document.spans import Parts, Span, protect, unmasked
 from nmt_gru.text.languages import base_language
@@ -57,6 +63,7 @@ class Reader:
             *([partial(self.glossary.find, lexicon=lexicon)] if self.glossary else []),
             spans.emoji,
             partial(abbreviations, src=src),
+            signed_figures,
             partial(french_times, src=src),
             partial(times_and_telephones, lexicon=lexicon),
             partial(amounts, src=src, tgt=tgt, lexicon=lexicon),

@@ -15,12 +15,15 @@ from nmt_gru.server.pool import Pool, Ticket
 from nmt_gru.text.languages import language_tag
 from nmt_gru.text.lines import ENCODING
 from nmt_gru.text.segment import text_of
-from nmt_gru.translation.files import translated
+from nmt_gru.translation.files import Doubt, translated
 from nmt_gru.translation.segments import Request, Translated
 from nmt_gru.translation.translator import Translator
 
 SURE = 70  # a confidence in a language
 LEAST_LINK = 0.25  # of a word's links, for any source word but the first
+UNCHANGED = Doubt(
+    "The whole file", "", "", ("unchanged: it may be in the target language already",)
+)
 Answer = dict[str, Any]
 
 
@@ -126,11 +129,11 @@ class Service:
         file = File(data, name, kind, self._sides(direction), ENCODING)
         translator = self._translator(direction, list(map(text_of, file.segments[:200])))
         if not translator:
-            return data, []
+            return data, [UNCHANGED._asdict()]
         if file.languages != (translator.src, translator.tgt):
             file = File(data, name, kind, (translator.src, translator.tgt), ENCODING)
         content, doubts = translated(file, translator, Request())
-        return content, [doubt._asdict() for doubt in doubts]
+        return content, [doubt._asdict() for doubt in ([UNCHANGED] if content == data else doubts)]
 
 
 def _sentences(source: str, found: Translated) -> list[Answer]:

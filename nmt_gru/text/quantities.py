@@ -164,5 +164,7 @@ def _number_words(text: str, language: str) -> Iterator[Quantity]:
         opening = alpha2digit(first[0], language, 0)
         vague = re.fullmatch("10+", number) and (opening[:3] == "100" or first[0].endswith("s"))
         in_name = first[0][0].isupper() and found.start > 0  # Ocean's Eleven
-        exact = found.value > 1 and not (found.is_ordinal or vague or in_name)
+        # French neuf is also "new", unless a plural follows.
+        is_new = first[0].lower() == "neuf" and not re.match(r" \w+[sx]\b", text[last.end() :])
+        exact = found.value > 1 and not (found.is_ordinal or vague or in_name or is_new)
         yield Quantity(first.start(), last.end(), number, in_words=True, exact=exact)

@@ -9,9 +9,9 @@ from nmt_gru.text.lexicon import WORD, Lexicon
 from nmt_gru.text.tokenizer import Tokenizer
 from nmt_gru.translation.search import Hypothesis
 
-LOW_SCORE = -0.42
+LOW_SCORE = -0.53
 # Above this score, a line with one odd word is on average as good as any other.
-SURE_SCORE = -0.35
+SURE_SCORE = -0.46
 LEAST_COVERAGE = 0.35  # of one target token's attention, for each token of a source word
 SMALL_WORDS = 100  # the commonest words often have no counterpart
 SHOWN_WORDS = 4

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from nmt_gru.cores import in_chunks
 from nmt_gru.document.spans import ATOM
-from nmt_gru.formats.kinds import MAX_BYTES, File, kind_of
+from nmt_gru.formats.kinds import MAX_BYTES, File, check_target, kind_of
 from nmt_gru.progress import Progress
 from nmt_gru.text.lines import open_bytes
 from nmt_gru.text.output import open_binary_output
@@ -41,6 +41,7 @@ def translate_file(
     encoding: str,
 ) -> list[Doubt]:
     kind = kind_of(source, kind)
+    check_target(target, kind)
     with open_bytes(source) as stream:
         data = stream.read(MAX_BYTES + 1)
     file = File(data, str(source), kind, (translator.src, translator.tgt), encoding)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from nmt_gru.config import MAX_CLAUSE_TOKENS
 from nmt_gru.cores import giving_way
-from nmt_gru.document.facts import Fact, FactChecker, without_stray_brackets
+from nmt_gru.document.facts import Fact, FactChecker, without_stray_brackets, without_stray_signs
 from nmt_gru.document.reader import as_sentences
 from nmt_gru.document.sentence import Sentence
 from nmt_gru.folder import Model
@@ -102,18 +102,22 @@ class SentenceTranslator:
     ) -> tuple[list[Choice], list[Fact]]:
         """The `n` best that keep every fact. If there are fewer, also what the best other lost."""
         faithful: list[Choice] = []
+        repeats: list[Choice] = []  # other pieces that spell the same text
         first_lost: list[Fact] = []
         for choice in candidates:
             text = without_stray_brackets(sentence.text, choice.text.strip())
+            text = without_stray_signs(sentence.text, text)
             lost, invented = self.facts.check(sentence, text)
             if lost and attempt < LAST_TRY:
                 first_lost = first_lost or lost
                 continue
             doubts = (f"a number that the source lacks: {number}" for number in invented[:1])
-            faithful.append(choice._replace(text=text, doubts=(*choice.doubts, *doubts)))
+            found = repeats if any(text == other.text for other in faithful) else faithful
+            found.append(choice._replace(text=text, doubts=(*choice.doubts, *doubts)))
             if len(faithful) == n:
                 return faithful, []
-        return faithful, first_lost
+        faithful += repeats[: n - len(faithful)]
+        return sorted(faithful, key=lambda choice: -choice.score), first_lost
 
     def _restored(
         self, sentences: list[Sentence], chosen: list[list[Choice]]

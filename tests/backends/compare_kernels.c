@@ -38,7 +38,7 @@ static uint32_t run(int kernel) {
     m.O = random_linear(kernel, 2 * H, 3 * H);
     char *rows = malloc(nmt_rows_bytes(V, H)), *signs = calloc(1, nmt_signs_bytes(V, H));
     nmt_quantize(kernel, &m.source_table, random_floats(V), V, H, rows);
-    nmt_signs(kernel, rows, V, H, signs);
+    m.mean_scale = nmt_signs(kernel, rows, V, H, signs);
     m.G_l = rows, m.signs = signs;
     m.output_norm.gain = m.output_norm.bias = random_floats(H);
     for (int i = 0; i < H; i++) ((float *)m.output_norm.gain)[i] *= 6; /* so that lists are short */

@@ -73,3 +73,15 @@ def test_a_field_inside_a_tag_stays_there():
     source = json.dumps('Read <a href="{url}">the book</a>.')
     found = json.loads(run("translate", "--type", "json", source).succeeded().out)
     assert re.fullmatch(r'\w+ <a href="\{url\}">le livre</a>\.', found)
+
+
+def test_likely_mistakes_are_named(tmp_path):
+    (path := tmp_path / "a.md").write_text("Nous avons oublié nos parapluies.\n")
+    for kind in ("text", "markdown"):
+        assert "Nothing has changed" in run("translate", "-i", path, "--type", kind).succeeded().err
+    call("translate", "-i", path, "-o", tmp_path / "a.docx").refused("named as docx")
+    assert "put -i before it" in call("translate", path).succeeded().err
+
+
+def test_the_best_translations_differ(translator):
+    assert len({found.text for found in translator.n_best("The train waits.", 3)[0]}) == 3

@@ -59,7 +59,6 @@ def test_files_as_spreadsheets_save_them(tmp_path, name, content):
     [
         ("door\tporte\ncat\tchat\n\ndoor\tportail\n", "lines 1 and 4"),
         ("door\tporte\ndoor\t\n", "lines 1 and 2"),
-        ("door\tporte\n\tchat\n", "line 2: 'chat' has no source"),
         ("a" * 1001 + "\tb\n", "over 1,000 characters"),
         ("a\tw\nb\tx\nc\ty\nd\tz\n", "over 3 terms"),
     ],
@@ -118,3 +117,10 @@ def test_a_data_frames_empty_cell_is_no_target(echo):
     assert echo("The door.", terms={"door": float("nan")}) == "The door."
     with pytest.raises(NmtGruError, match="must be text"):
         echo("The door.", terms={float("nan"): "x"})
+
+
+def test_a_term_by_itself_is_kept_in_either_direction(echo, sentences):
+    for terms in ({"garden door": ""}, {"": "garden door"}):
+        (sentence,) = sentences("Open the garden door.", terms=terms)
+        assert "garden" not in sentence.text
+        assert echo("Open the garden door.", terms=terms) == "Open the garden door."

@@ -31,6 +31,9 @@ def spans(found):
             "<code>a. B</code>",
             "--dry-run",
             "--context=NUM",
+            "2½",
+            "2 * 3",
+            "6'2\"",
             "<%s>",
             "<\U000f0000>",
             "snake_case",
@@ -194,6 +197,7 @@ def test_spacing_around_spans_is_kept(echo, text):
         ("la version 1.300 ou 192.168.100.200", "la version 1.300 ou 192.168.100.200"),
         ("la porte ferme a 17h30 ou 9 h 05", "la porte ferme a 17:30 ou 9:05"),
         ("le XIXe siècle a env. 20 portes", "le 19e siècle a environ 20 portes"),
+        ("la porte ouvert·e·s", "la porte ouverts"),
         ("la porte de 2,5 M€", "la porte de 2.5 millions d'euros"),
     ],
 )

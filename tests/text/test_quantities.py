@@ -3,6 +3,7 @@ import random
 import pytest
 from babel.units import format_unit
 
+from nmt_gru.document.facts import without_stray_signs
 from nmt_gru.text.quantities import same_quantities
 from nmt_gru.text.units import UNITS
 
@@ -44,3 +45,12 @@ def test_each_unit_as_cldr_writes_it_is_itself_and_no_other(language):
         for wanted in (unit, other):
             target = format_unit(count, wanted, locale=language)
             assert same_quantities(english, target, "en", language) == (wanted == unit), target
+
+
+def test_french_neuf_is_a_number_only_before_a_plural():
+    assert same_quantities("un vélo neuf.", "a new bicycle.", "fr", "en")
+    assert not same_quantities("neuf vélos", "new bicycles", "fr", "en")
+
+
+def test_a_number_keeps_one_sign():
+    assert without_stray_signs("$5 is 12%", "€30% 10 $ $, 5 $ 6 %") == "€30 10 $, 5 $ 6 %"

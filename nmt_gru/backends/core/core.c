@@ -70,13 +70,13 @@ EXPORT size_t nmt_signs_bytes(int outputs, int inputs) {
     return round_up(outputs, PANEL) / PANEL * signs_bytes(inputs);
 }
 
-/* Returns 0 without memory. */
-EXPORT int nmt_signs(int kernel, const char *rows, int outputs, int inputs, char *signs) {
+/* Returns their mean scale, or -1 without memory. */
+EXPORT float nmt_signs(int kernel, const char *rows, int outputs, int inputs, char *signs) {
     uint8_t *scratch = malloc(sign_bytes(inputs));
-    if (!scratch) return 0;
-    kernels[kernel]->take_signs(rows, outputs, inputs, signs, scratch);
+    if (!scratch) return -1;
+    float mean_scale = kernels[kernel]->take_signs(rows, outputs, inputs, signs, scratch);
     free(scratch);
-    return 1;
+    return mean_scale;
 }
 
 /* Fill W's panels with Rows. */

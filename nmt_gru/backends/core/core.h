@@ -74,6 +74,7 @@ typedef struct {
     Norm output_norm;
     Linear exact_G_l;         /* of an exact model, which only scores */
     const char *G_l, *signs; /* of any other: its Rows, and its Signs */
+    float mean_scale;        /* of those */
 } Model;
 
 typedef struct {
@@ -115,7 +116,7 @@ typedef struct {
 typedef struct {
     void (*multiply)(const Linear *, const float *x, int rows, float *y, Arena *);
     int (*quantize)(Floats, const float *bias, int outputs, int inputs, char *rows, float *scratch);
-    void (*take_signs)(const char *rows, int outputs, int inputs, char *signs, uint8_t *scratch);
+    float (*take_signs)(const char *rows, int outputs, int inputs, char *signs, uint8_t *scratch);
     void (*encode)(Batch *, int first, int count, float *vectors);
     void (*step)(Batch *, const Step *);
 } Kernel;

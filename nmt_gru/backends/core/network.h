@@ -207,7 +207,7 @@ TARGET static void score_tokens(Batch *batch, const Step *step, const float *pro
 /* Each row's best tokens and watched ones, with a softmax over its shortlist. */
 TARGET static void choose_tokens(Batch *batch, const Step *step, const float *projected, Arena *arena) {
     const Model *m = batch->model;
-    size_t E = m->embedding_size, V = m->vocabulary, stride = round_up(V, PANEL);
+    size_t E = m->embedding_size, V = m->vocabulary, stride = round_up(V + 1, PANEL);
     size_t W = step->watched_count, k = step->k;
     float *estimates = floats(arena, TILE_ROWS, stride);
     int32_t *ids = take(arena, (V + 1) * sizeof *ids);
@@ -219,7 +219,7 @@ TARGET static void choose_tokens(Batch *batch, const Step *step, const float *pr
         int32_t *best = step->best + place * (W + k);
         const float *mask = step->masks + step->rules[place] * V;
         int count = shortlist(m, projected + r * E, logits, ids, mask, k, *arena);
-        float total = log_sum_exp(logits, count);
+        float total = log_sum_exp(logits, count + 1);
         keep_best(logits, ids, count, mask, k, values + W, best + W);
         for (size_t w = 0; w < W; w++) values[w] = logits[best[w] = step->watched[w]];
         for (size_t i = 0; i < W + k; i++) values[i] -= total;

@@ -23,9 +23,11 @@ TARGET INLINE void look_up(Bytes *total, const uint8_t *table, const Bytes *inde
 #endif
 }
 
-/* Bit j of a token's byte b is the sign of its weight j * bytes + b. `signs` must hold zeros. */
-TARGET static void take_signs(const char *rows, int outputs, int inputs, char *signs, uint8_t *bits) {
+/* Bit j of a token's byte b is the sign of its weight j * bytes + b. `signs` must hold zeros.
+ * Returns the mean of the scales. */
+TARGET static float take_signs(const char *rows, int outputs, int inputs, char *signs, uint8_t *bits) {
     int bytes = sign_bytes(inputs);
+    float total = 0;
     for (int o = 0; o < outputs; o++) {
         const Row *row = (const Row *)(rows + o * row_bytes(inputs));
         Signs *block = (Signs *)(signs + o / PANEL * signs_bytes(inputs));
@@ -33,7 +35,7 @@ TARGET static void take_signs(const char *rows, int outputs, int inputs, char *s
         for (int k = 0; k < inputs; k++)
             squares += row->weights[k] * row->weights[k], sizes += abs(row->weights[k]);
         block->scale[lane] = sizes ? row->scale * squares / sizes : 0;
-        block->bias[lane] = row->bias;
+        block->bias[lane] = row->bias, total += block->scale[lane];
         memset(bits, 0, bytes);
         for (int j = 0; j * bytes < inputs; j++) {
             const int8_t *restrict w = row->weights + j * bytes;
@@ -44,7 +46,11 @@ TARGET static void take_signs(const char *rows, int outputs, int inputs, char *s
         /* Interleaved, so that the even bytes are the first 16 tokens and the odd ones the rest. */
         for (int b = 0; b < bytes; b++) block->bits[b * PANEL + lane % 16 * 2 + lane / 16] = bits[b];
     }
+    return total / outputs;
 }
+
+/* Of an estimate, in units of its token's scale. */
+TARGET INLINE float standard_error(const float *x, int n) { return 0.6f * sqrtf(dot(x, x, n)); }
 
 /* With S the sum of a token's table entries, x . sign(g) is about `step` * S + `offset`. */
 typedef struct {
@@ -73,8 +79,7 @@ TARGET static Rounding make_tables(const float *row, int n, uint8_t *tables, Are
         }
         memcpy(tables + t / 2 * TILE_ROWS * 32 + t % 2 * 16, table, 16);
     }
-    /* An estimate's standard error is 0.6 |x| times its scale. Adding it errs on the safe side. */
-    return (Rounding){2 * step, 0.6f * sqrtf(dot(row, row, n)) - step * sizes};
+    return (Rounding){2 * step, standard_error(row, n) - step * sizes}; /* on the safe side */
 }
 
 /* Each row's S for the tokens of a block. */
@@ -153,8 +158,14 @@ TARGET static void keep_best(const float *logits, const int32_t *ids, int n, con
     }
 }
 
+/* Within 4%, for x below 0: a float's bits grow almost as its logarithm does. */
+TARGET INLINE float rough_exp(float x) {
+    return float_of((int32_t)(larger(x, -80) * 12102203.0f + 1064866805.0f));
+}
+
 /* List the tokens for x = G_r o in `ids`, the reserved ones first, and put their logits in the
- * place of the estimates. `mask` allows at least k of them. Returns their number. */
+ * place of the estimates. `mask` allows at least k of them. Returns their number. One more
+ * logit follows, which stands for all the other tokens in the softmax. */
 TARGET static int shortlist(const Model *m, const float *x, float *estimates, int32_t *ids,
                             const float *mask, int k, Arena arena) {
     int V = m->vocabulary, E = m->embedding_size, count = 0;
@@ -170,6 +181,8 @@ TARGET static int shortlist(const Model *m, const float *x, float *estimates, in
     for (; count < m->reserved; count++)
         ids[count] = count, top = larger(top, estimates[count] = logit(m, rounded, scale, count));
     float least = top - DEPTH < values[k - 1] ? top - DEPTH : values[k - 1];
+    float rest, error = m->mean_scale * standard_error(x, E), *others = estimates + count;
+    REDUCE(rest, 0, V - count, others[i] < least ? rough_exp(others[i] - least) : 0, plus);
     for (int start = count; start < V; start += PANEL)
         if (any_reaches(estimates + start, V - start, least))
             for (int i = start; i < start + PANEL && i < V; i++) ids[count] = i, count += estimates[i] >= least;
@@ -178,5 +191,7 @@ TARGET static int shortlist(const Model *m, const float *x, float *estimates, in
             __builtin_prefetch((const char *)row_of(m, ids[i + 4]) + at);
         estimates[i] = logit(m, rounded, scale, ids[i]);
     }
+    /* Estimates are one standard error too high, and their noise adds half its square. */
+    estimates[count] = least + (float)log(rest + 1e-30f) - error - error * error / 2;
     return count;
 }

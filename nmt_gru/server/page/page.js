@@ -1,6 +1,7 @@
 import { Words, element, slicer } from "./words.js";
 
 const SHORT = 300; // characters; a longer text gets no alternatives
+const SURE = 70; // a confidence in a language
 const HINT = "Point at a word, or use ← →, to see where it came from.";
 const STOPPED = "The server does not answer. Check that nmt-gru serve is running.";
 
@@ -78,7 +79,7 @@ function changed() {
   clearTimeout(timer);
   words.forget();
   const size = Array.from(source.value).length;
-  $("count").textContent = size ? `${size.toLocaleString("en")} characters` : "";
+  $("count").textContent = size ? `${size.toLocaleString("en")} character${size > 1 ? "s" : ""}` : "";
   $("clear").hidden = !size;
   timer = setTimeout(settings ? translate : start, size ? settings?.frontendTimeout : 0);
 }
@@ -93,13 +94,16 @@ async function translate() {
     const answer = q.trim() ? await call("translate", options) : {};
     if (signal.aborted) return;
     detected = answer.detectedLanguage?.confidence ? answer.detectedLanguage.language : undefined;
-    updateLanguages();
+    updateLanguages(answer.detectedLanguage?.confidence);
     if (detected === to.value && targetsOf(detected).length) {
       to.value = targetsOf(detected)[0];
       return await translate();
     }
     showProblem("");
     show(answer);
+    if (answer.translatedText === q && /\p{L} \p{L}/u.test(q)) {
+      $("hint").textContent = `Unchanged. If it is ${language(to.value).name} already, swap the languages.`;
+    }
     showAlternatives(answer, (answer.alternatives ?? []).map((text) => ({ translatedText: text })));
   } catch (error) {
     if (!signal.aborted) showProblem(error.message);
@@ -111,8 +115,9 @@ const language = (code) => languages.find((other) => other.code === code);
 const targetsOf = (code) => language(code)?.targets ?? [];
 const sourceCode = () => (from.value === "auto" ? detected : from.value);
 
-function updateLanguages() {
-  from.options[0].text = from.value === "auto" && detected ? `${language(detected).name} (detected)` : "Detect the language";
+function updateLanguages(confidence = 100) {
+  const how = confidence < SURE ? "a guess" : "detected";
+  from.options[0].text = from.value === "auto" && detected ? `${language(detected).name} (${how})` : "Detect the language";
   $("swap").disabled = !targetsOf(to.value).includes(sourceCode());
   source.lang = sourceCode() ?? "";
   target.lang = to.value;
@@ -146,7 +151,7 @@ async function translateFile(file) {
     link.href = "download_file/" + answer.translatedFileUrl.split("/").pop();
     status.replaceChildren(link, " within 10 minutes.");
     const doubts = answer.doubts.slice(0, 200);
-    $("file-doubts").append(...doubts.map((d) => doubt(`${d.place}: ${d.translation}`, d.reasons)));
+    $("file-doubts").append(...doubts.map((d) => doubt([d.place, d.translation].filter(Boolean).join(": "), d.reasons)));
   } catch (error) {
     if (signal.aborted) return;
     status.classList.add("failed");
@@ -176,6 +181,7 @@ $("retry").onclick = changed;
 $("swap").onclick = () => {
   const isCurrent = target.ariaBusy !== "true" && $("problem").hidden && target.textContent;
   [from.value, to.value] = [to.value, sourceCode()];
+  $("glossary").value = $("glossary").value.replace(/^(.*\S) *= *(\S.*)$/gm, "$2 = $1");
   if (isCurrent) source.value = target.textContent;
   chose(from);
 };
