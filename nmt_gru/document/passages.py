@@ -102,6 +102,8 @@ def _essence(char: str) -> str:
     """One character, or none for a space, an accent or what does not show."""
     if unicodedata.category(char)[0] == "M":
         return ""
+    if char in "«»":
+        return '"'
     return unicodedata.normalize("NFD", normalize_source(char).lower())[:1]
 
 

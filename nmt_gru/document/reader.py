@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 Items = Iterator[str | Sentence]
 _RUN_ON = re.compile(rf"(?<=[a-z0-9)\"{MASKS}])\.([A-Z][a-z]*)(?= [a-z0-9{MASKS}])")
+_GUILLEMETS = re.compile(r"« ?| ?»")
 COMMON_WORDS = 300
 
 
@@ -79,6 +80,9 @@ class Reader:
         if not _has_words(parts):
             yield _as_it_stands(parts)
             return
+        # A model often copies guillemets into English. A lone one may be an arrow: "« Back".
+        if base_language(tgt) == "en" and 0 <= text.find("«") < text.rfind("»"):
+            parts = [p if isinstance(p, Span) else _GUILLEMETS.sub('"', p) for p in parts]
         masked = "".join(mask(p.kind) if isinstance(p, Span) else p for p in parts).strip()
         waiting = (part for part in parts if isinstance(part, Span))
         masked = _RUN_ON.sub(self._with_space, masked) if split else masked

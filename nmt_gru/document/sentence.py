@@ -15,6 +15,7 @@ from nmt_gru.text.words import word_bounds
 
 _MARK = mask(Kind.MARK)
 _MARKS = re.compile(f" ?{_MARK}[ {_MARK}]*")
+_ENDING = re.compile(r"(?:s|st|nd|rd|th|e|er|re|ème)\b")  # of a number: the 1950s, le 125e
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,7 @@ def _set_off(match: re.Match[str], slot: Slot) -> str:
     before, after = text[at - 1 : at], text[at + 1 : at + 2]
     left = not _is_wordlike(slot.before) and (_is_wordlike(before) or before in tuple(".!?"))
     right = not _is_wordlike(slot.after) and _is_wordlike(after) and not MASK.match(after)
+    right &= not (slot.span.kind is Kind.NUMBER and _ENDING.match(text, at + 1))
     # The space before a mask is a token of its own, which a model may skip.
     left |= before == "«" and " »" in text[at:]
     return " " * left + match[0] + " " * right

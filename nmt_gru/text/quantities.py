@@ -24,6 +24,11 @@ _SHORT_MAGNITUDES = {"k": 3, "m": 6, "mn": 6, "b": 9, "bn": 9, "tn": 12}
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*|\S")
 _RANGE_LINK = re.compile(r" [^\W\d]{1,3} | ?[-–] ?")
 _SPELLERS = {"da", "de", "en", "es", "fr", "it", "nl", "pt"}  # whose number words text2num reads
+# Words that are no numerals, but may translate one: "deux fois" is "twice".
+_PARAPHRASES = {
+    ("en", "2"): re.compile(r"(?i)\b(?:both|twice|doubl\w+|either|neither)\b"),
+    ("fr", "2"): re.compile(r"(?i)\bdoubl\w+"),
+}
 
 
 class Quantity(NamedTuple):
@@ -76,6 +81,8 @@ def compare(
         same = next((q for q in unused if _says(q, wanted, target_text, tgt)), None)
         if same:
             unused.remove(same)
+        elif wanted.in_words and _is_paraphrased(wanted, target_text, tgt):
+            continue
         elif wanted.exact and (not wanted.in_words or base_language(tgt) in _SPELLERS):
             lost.append(wanted)
     return sorted(lost), [quantity for quantity in unused if not quantity.in_words]
@@ -83,6 +90,11 @@ def compare(
 
 def same_quantities(source: str, target: str, src: str, tgt: str) -> bool:
     return compare(find_quantities(source, src), target, tgt) == ([], [])
+
+
+def _is_paraphrased(wanted: Quantity, text: str, language: str) -> bool:
+    words = _PARAPHRASES.get((base_language(language), wanted.value))
+    return bool(words and not wanted.unit and words.search(text))
 
 
 def _says(found: Quantity, wanted: Quantity, text: str, language: str) -> bool:

@@ -17,7 +17,13 @@ def reader():
 
     def make(terms=None, src="en", tgt="fr", swapped=False):
         sources, targets = (FRENCH, WORDS) if swapped else (WORDS, FRENCH)
-        lexicon = Lexicon(sources.split(), "é—" + "è" * swapped, True, np.zeros(1), targets.split())
+        lexicon = Lexicon(
+            sources.split(),
+            "é—" + "è" * swapped + "«»" * (src == "fr"),
+            True,
+            np.zeros(1),
+            targets.split(),
+        )
         return Reader(src, tgt, lexicon, terms and load_glossary(terms, src, tgt, "utf-8-sig"))
 
     return make

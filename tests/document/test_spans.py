@@ -203,3 +203,15 @@ def test_spacing_around_spans_is_kept(echo, text):
 )
 def test_french_numbers_get_english_style(echo, french, read):
     assert echo(french, src="fr", tgt="en", swapped=True) == read
+
+
+def test_a_number_keeps_the_ending_that_the_model_gave_it(sentences):
+    (sentence,) = sentences("Around 1950 it grew.")
+    assert sentence.restore(f"In the {mask(Kind.NUMBER)}s.") == "In the 1950s."
+    assert sentence.restore(f"In {mask(Kind.NUMBER)}still.") == "In 1950 still."
+
+
+def test_english_gets_straight_quotes_for_guillemets(echo):
+    assert echo("Say « yes » or «no».", src="fr", tgt="en") == 'Say "yes" or "no".'
+    assert echo("« Back", src="fr", tgt="en") == "« Back"
+    assert "«" in echo("Say « yes ».")

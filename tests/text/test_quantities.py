@@ -47,6 +47,13 @@ def test_each_unit_as_cldr_writes_it_is_itself_and_no_other(language):
             assert same_quantities(english, target, "en", language) == (wanted == unit), target
 
 
+def test_two_may_be_put_in_other_words():
+    assert same_quantities("Les deux filles", "Both girls", "fr", "en")
+    assert same_quantities("deux fois plus", "twice as many", "fr", "en")
+    assert not same_quantities("trois fois plus", "twice as many", "fr", "en")
+    assert not same_quantities("deux euros", "both dollars", "fr", "en")
+
+
 def test_french_neuf_is_a_number_only_before_a_plural():
     assert same_quantities("un vélo neuf.", "a new bicycle.", "fr", "en")
     assert not same_quantities("neuf vélos", "new bicycles", "fr", "en")
