@@ -5,16 +5,32 @@ al. 2014).
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
+from nmt_gru.text.lexicon import Lexicon
 from nmt_gru.text.tokenizer import Tokenizer
 
 STOPS = (".", "!", "?", "…", "。")
+FUNCTION_WORDS = 40  # a language's commonest words are its articles, prepositions and the like
 
 
-def cut_at_clauses(tokens: list[int], tokenizer: Tokenizer, limit: int) -> Iterator[list[int]]:
-    """Parts of at most `limit` tokens, which together are the whole sentence."""
+def function_words(lexicon: Lexicon) -> frozenset[bytes]:
+    """Spelt as pieces are, after a space."""
+    return frozenset(f" {word}".encode() for word in lexicon.words[:FUNCTION_WORDS])
+
+
+def cut_at_clauses(
+    tokens: list[int], tokenizer: Tokenizer, limit: int, openers: Container[bytes] = ()
+) -> Iterator[list[int]]:
+    """Parts of at most `limit` tokens, which together are the whole sentence.
+
+    Where there is no punctuation, a part begins if it can at a run of `openers`, as "of the".
+    """
     spellings = tokenizer.spellings
+
+    def is_opener(index: int) -> bool:
+        word_goes_on = index + 1 < len(tokens) and spellings[tokens[index + 1]][:1].isalpha()
+        return spellings[tokens[index]] in openers and not word_goes_on
 
     def merit(cut: int) -> tuple[float, ...]:
         before, after = spellings[tokens[cut - 1]], spellings[tokens[cut]]
@@ -24,6 +40,7 @@ def cut_at_clauses(tokens: list[int], tokenizer: Tokenizer, limit: int) -> Itera
             new_word and before.endswith((b";", b":")),
             new_word and before.endswith((b",", b")")),
             before.endswith(tuple(mark.encode() for mark in "。，；！？")),
+            is_opener(cut) and not is_opener(cut - 1),
             new_word,
             not b"\x80" <= after < b"\xc0",  # not inside a character
             -abs(cut - start - even),

@@ -10,7 +10,7 @@ from nmt_gru.document.reader import as_sentences
 from nmt_gru.document.sentence import Sentence
 from nmt_gru.folder import Model
 from nmt_gru.translation.alignment import Aligner
-from nmt_gru.translation.clauses import cut_at_clauses, left_open
+from nmt_gru.translation.clauses import cut_at_clauses, function_words, left_open
 from nmt_gru.translation.doubts import Doubter
 from nmt_gru.translation.engine import Engine
 from nmt_gru.translation.joining import Choice, best_joins
@@ -29,6 +29,7 @@ class SentenceTranslator:
         self.facts = FactChecker(model.src, model.tgt, model.lexicon)
         self.aligner = Aligner(engine, model)
         self.doubter = Doubter(model.tokenizer, model.lexicon)
+        self.openers = function_words(model.lexicon)
 
     def translate(
         self, documents: Sequence[Document], n: int, beam: int, split: bool, attempt: int = 1
@@ -45,7 +46,9 @@ class SentenceTranslator:
         """Each sentence's tokens. An over-long sentence is cut into several clauses."""
         limit = self.config.clause_tokens if split else MAX_CLAUSE_TOKENS
         sources = self.tokenizer.encode([sentence.text for sentence in sentences])
-        return [list(cut_at_clauses(source, self.tokenizer, limit)) for source in sources]
+        return [
+            list(cut_at_clauses(source, self.tokenizer, limit, self.openers)) for source in sources
+        ]
 
     def _translate_sentences(
         self, sentences: list[Sentence], n: int, beam: int, split: bool, attempt: int

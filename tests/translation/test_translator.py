@@ -122,6 +122,15 @@ def test_a_sentence_with_no_comma_is_cut_evenly(tokenizer):
     assert [len(part) for part in cut_at_clauses([red] * 18, tokenizer, 16)] == [9, 9]
 
 
+def test_without_a_comma_a_part_begins_at_a_run_of_function_words(tokenizer):
+    (tokens,) = tokenizer.encode(["red " * 6 + "one two " + "red " * 9 + "door"])
+    parts = cut_at_clauses(tokens, tokenizer, 16, {b" one", b" two"})
+    assert [tokenizer.decode(part) for part in parts] == [
+        " ".join(["red"] * 6),
+        "one two " + "red " * 9 + "door",
+    ]
+
+
 @pytest.mark.parametrize(
     ("translation", "clause", "expected"),
     [
