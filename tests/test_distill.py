@@ -70,6 +70,15 @@ def test_a_resume_gives_the_bytes_of_an_unbroken_job(scripted, folder, lost):
     assert read(out)[0] == (SOURCES[0], f'"{SOURCES[0].upper()}", é')
 
 
+def test_a_doubtful_translation_may_be_a_source_but_not_a_target(monkeypatch, tmp_path):
+    outputs = [teachers.Output("un", "low score"), teachers.Output("le", "cut short")]
+    monkeypatch.setattr(distill, "load_teacher", lambda *_: lambda _: outputs)
+    write_lines(tmp_path / "text", ["red", "door"])
+    assert "has 0 pairs" in call(*arguments("x", tmp_path)).succeeded().err
+    call(*arguments("x", tmp_path, "back.tsv"), "--back").succeeded()
+    assert read(tmp_path / "back.tsv") == [("un", "red")]
+
+
 def test_a_changed_number_is_dropped(scripted, tmp_path):
     write_lines(tmp_path / "text", ["It is 12 km. It is 13 km."])
     assert "1 numbers or units differ" in call(*arguments("x", tmp_path)).succeeded().err

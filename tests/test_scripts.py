@@ -11,9 +11,11 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from nmt_gru import Translator
+from nmt_gru.folder import load_model
 from tests.support import ROOT, call, make_pairs, run, write_aligned, write_lines
 
 needs_bash = pytest.mark.skipif(os.name != "posix", reason="needs bash")
@@ -137,6 +139,11 @@ def test_a_model_keeps_what_it_knew_under_a_new_vocabulary(trained, corpus, tmp_
     old, new = Translator.load(trained), Translator.load(tmp_path / "new")
     assert new.pieces("window") == ["▁window"] != old.pieces("window")
     assert new.translate("red door") == "porte rouge"
+
+    folders = trained, tmp_path / "corpus", tmp_path / "like"
+    script("tools/change_vocabulary.py", *folders, "--like", tmp_path / "new").succeeded()
+    tables = (load_model(tmp_path / name).weights["embeddings.0"] for name in ("new", "like"))
+    assert np.allclose(*tables, atol=0.01)  # the map from a space into itself changes nothing
 
 
 @needs_bash

@@ -102,7 +102,9 @@ class Distillation:
         dropped += Counter({"too long": len(chunk) - len(short)})
         for sentence, output in zip(short, teacher(short) if short else (), strict=True):
             translation = normalize(output.text)
-            reason = output.fault or fault(sentence, translation, limits)
+            # A back-translation is only ever read. What its teacher finds hard teaches the most.
+            doubt = None if self.back and output.fault != "cut short" else output.fault
+            reason = doubt or fault(sentence, translation, limits)
             if not reason and not same_quantities(sentence, translation, *self.direction):
                 reason = "numbers or units differ"
             if reason:

@@ -7,7 +7,8 @@ import math
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -138,6 +139,8 @@ def main(
     distilled: Annotated[
         list[Path] | None, typer.Option(help="More pairs from a teacher, by `nmt-gru distill`.")
     ] = None,
+    back: Annotated[list[Path] | None, typer.Option(help="The same, with real targets.")] = None,
+    clauses: Annotated[list[Path] | None, typer.Option(help="The same, of clauses.")] = None,
     only: Annotated[list[str] | None, typer.Option(help="Write just this group.")] = None,
     into_english: Annotated[bool, typer.Option(help="For fr-en, with French sources.")] = False,
 ) -> None:
@@ -171,7 +174,7 @@ def main(
             yield everyday_english(*pair, rng, american=0 if into_english else 0.5)
 
     basic = read_pairs(corpora / "varied/train/dict-gatitos.tsv.xz")
-    senses = list(usual_senses(entries + basic, human, english, french))
+    senses = cache(lambda: list(usual_senses(entries + basic, human, english, french)))
 
     def labels() -> Iterator[Pair]:
         """Short texts made of common words, which training sees often. Where software has one, its
@@ -181,23 +184,31 @@ def main(
         for file in files:
             for source, target in read_pairs(file) if file.name.startswith("sw-") else ():
                 votes[source][target] += 1 + file.name.startswith(("sw-chromium", "sw-mozilla"))
-        chosen = dict(as_labels(senses)) | {s: t.most_common(1)[0][0] for s, t in votes.items()}
+        chosen = dict(as_labels(senses())) | {s: t.most_common(1)[0][0] for s, t in votes.items()}
         for source, target in chosen.items():
             words = source.lower().split()
             if len(words) < 3 and common.issuperset(words):
                 yield source, target
 
-    def from_teachers() -> Iterator[Pair]:
-        for path in distilled or ():
+    def for_target(pairs: Callable[[], Iterable[Pair]]) -> Iterator[Pair]:
+        yield from commonest_english(pairs(), english) if into_english else pairs()
+
+    def dictionary() -> Iterator[Pair]:
+        yield from as_labels(for_target(senses))
+
+    def from_teachers(paths: list[Path] | None, real_words: bool = False) -> Iterator[Pair]:
+        for path in paths or ():
             pairs = normalized(open_source(str(path), "en", "fr", ENCODING).pairs("train"))
-            yield from (pair for pair in pairs if into_english or in_real_words(*pair))
+            yield from (pair for pair in pairs if not real_words or in_real_words(*pair))
 
     sources: dict[str, Iterable[Pair]] = {
         **groups,
-        "labels": commonest_english(labels(), english) if into_english else labels(),
-        "dictionary": as_labels(commonest_english(senses, english) if into_english else senses),
+        "labels": for_target(labels),
+        "dictionary": dictionary(),
         "taught": read_pairs(corpora / "taught/t5-base.tsv.xz"),
-        "distilled": from_teachers(),
+        "distilled": from_teachers(distilled, real_words=not into_english),
+        "back": from_teachers(back),
+        "clauses": from_teachers(clauses, real_words=True),
         "europarl": europarl(EUROPARL_PAIRS),
         "parliament": europarl(None),
     }

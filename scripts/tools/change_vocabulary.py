@@ -1,6 +1,7 @@
 """Give a model the vocabulary of a prepared corpus, so that `train --init-from` can go on with it.
 
-A piece that the model lacks starts from the old pieces that spell it.
+A piece that the model lacks starts from the old pieces that spell it. With `--like`, it starts
+mostly from its embedding in another model, which has that vocabulary already.
 """
 
 from dataclasses import replace
@@ -16,6 +17,7 @@ from nmt_gru.text.tokenizer import BYTES, Tokenizer
 
 FIRST_SHARE = 0.5  # the decoder chose a word by its first piece, so that one counts most
 LOWER_BIAS = 2.5  # a long piece is rarer than its first part was
+BORROWED_SHARE = 0.7
 
 
 def old_pieces(old: Tokenizer, new: Tokenizer) -> list[list[int]]:
@@ -25,7 +27,19 @@ def old_pieces(old: Tokenizer, new: Tokenizer) -> list[list[int]]:
     return [[token] for token in range(BYTES.stop)] + [row[2:] for row in old.encode(texts)]
 
 
-def with_vocabulary(model: Model, corpus: Corpus) -> Model:
+def borrowed(table: np.ndarray, other: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """`table` [V, E], with its rows that are not `known` drawn towards those of `other` [V, E'].
+
+    The known rows give the linear map from the one space into the other.
+    """
+    other = np.c_[other.astype(np.float32), np.ones(len(other))]
+    mapped = other @ np.linalg.lstsq(other[known], table[known])[0]
+    mixed = BORROWED_SHARE * mapped + (1 - BORROWED_SHARE) * table
+    mixed *= (np.linalg.norm(table, axis=1) / np.linalg.norm(mixed, axis=1))[:, None]
+    return np.where(known[:, None], table, mixed).astype(np.float32)
+
+
+def with_vocabulary(model: Model, corpus: Corpus, like: Model | None = None) -> Model:
     spelt, weights = old_pieces(model.tokenizer, corpus.tokenizer), dict(model.weights)
 
     def blend(rows: np.ndarray) -> np.ndarray:
@@ -37,6 +51,9 @@ def with_vocabulary(model: Model, corpus: Corpus) -> Model:
     for name, table in weights.items():
         if name.startswith("embeddings"):
             weights[name] = np.stack([blend(table[pieces].astype(np.float32)) for pieces in spelt])
+            if like:
+                known = np.array([len(pieces) == 1 for pieces in spelt])
+                weights[name] = borrowed(weights[name], like.weights[name], known)
     bias = weights["output_bias"].astype(np.float32)
     weights["output_bias"] = np.stack([bias[p[0]] - LOWER_BIAS * (len(p) > 1) for p in spelt])
     return replace(
@@ -44,9 +61,10 @@ def with_vocabulary(model: Model, corpus: Corpus) -> Model:
     )
 
 
-def main(model: str, corpus: Path, out: Path) -> None:
+def main(model: str, corpus: Path, out: Path, like: str | None = None) -> None:
     card = (find_model(model) / CARD).read_text(encoding="utf-8")
-    save_model(with_vocabulary(load_model(model), Corpus(corpus)), out, card)
+    lender = load_model(like) if like else None
+    save_model(with_vocabulary(load_model(model), Corpus(corpus), lender), out, card)
 
 
 if __name__ == "__main__":
