@@ -6,13 +6,14 @@
 # data/README.md says what CORPORA holds. Each stage goes on from FOLDER/MODEL, and ends by replacing
 # it. To go on from a shipped model, copy it there and name the next stage. Run the same command
 # again after any interruption. A GPU is used if there is one; on two cores, set NPROC=2.
-# fr-en starts from FOLDER/en-fr.
-# WORDS is a list of French words, by default that of Debian's wfrench. The teachers need the extra
-# `distill`; TEACH=0 does without them, at little cost.
+# The models learn from each other, in FOLDER. The order is en-fr 1 10, fr-en 1 1, en-fr-cho, en-fr 11
+# and fr-en 2.
+# WORDS is a list of French words, by default that of Debian's wfrench. The t5 teachers need the
+# extra `distill`; TEACH=0 does without them, at little cost.
 set -euo pipefail
 usage="usage: $0 CORPORA FOLDER en-fr|fr-en|en-fr-cho [FIRST_STAGE [LAST_STAGE]]"
 corpora=${1:?$usage} folder=${2:?$usage} name=${3:?$usage} first=${4:-1} last=${5:-99}
-scripts=$(dirname "$0") model=$folder/$name text=$folder/text src=en tgt=fr style=()
+scripts=$(dirname "$0") model=$folder/$name text=$folder/text src=en tgt=fr style=() like=()
 
 # A mix is its vocabulary's size, and how often an epoch shows each group of en_fr/mix.py.
 mix_parliament="8000 parliament=1 tatoeba=3"
@@ -20,6 +21,14 @@ mix_broad="16000 everyday=3 modern=1.6 technical=0.6 novels=0.25 tatoeba=1 dicti
     distilled=1.8 europarl=0.6"
 mix_best="16000 labels=4 everyday=4 modern=1.5 technical=0.3 novels=0.08 tatoeba=1 dictionary=0.7
     taught=2 distilled=1.3 europarl=0.45"
+mix_back="16000 labels=3 everyday=4 modern=1.3 technical=0.3 novels=0.05 tatoeba=0.7 dictionary=0.4
+    taught=2 back=1.3 europarl=0.3"
+mix_short="16000 own=2 clauses=2 taught=1.5 everyday=1.5 modern=0.5 tatoeba=0.6 labels=0.5
+    europarl=0.2"
+mix_whole="16000 own=2.6 back=1 clauses=0.7 taught=2 everyday=1.5 modern=0.4 tatoeba=0.4 labels=0.3
+    europarl=0.35"
+mix_reverse_back="16000 labels=2 everyday=3.5 modern=1.3 technical=0.3 novels=0.05 tatoeba=0.8
+    dictionary=0.5 taught=1.3 back=1 europarl=0.35"
 mix_reverse="16000 labels=2 everyday=2.5 modern=1.3 technical=0.3 novels=0.12 tatoeba=1
     dictionary=0.8 taught=1.6 distilled=1.5 europarl=0.6"
 
@@ -40,21 +49,27 @@ case $name in
             "broad 1366 3000 0.0011 0 $wide train.dropout=0.03"
             "broad 1931 5000 0.0009 0 $wide train.dropout=0.04"
             "best 2122 5000 0.0008 1 $wide train.dropout=0.05"
-            "best 3500 6000 0.0008 0.75 $wide train.dropout=0.07"
+            "best 3141 6000 0.0008 0.75 $wide train.dropout=0.07"
+            "back 1549 6000 0.0007 0.8 $wide train.dropout=0.06"
         )
         ;;
     fr-en)
         shape="" preset=attention-small text=$folder/text-fr src=fr tgt=en style=(--into-english)
-        stages=("reverse 4400 4000 0.0011 0.7 $wide train.dropout=0.03")
+        stages=(
+            "reverse 3909 4000 0.0011 0.7 $wide train.dropout=0.03"
+            "reverse_back 2222 5000 0.0008 0.8 $wide train.dropout=0.03"
+        )
         [[ -d $model ]] || cp -r "$folder/en-fr" "$model"
         ;;
     en-fr-cho)
         shape="model.encoder_size=384 model.decoder_size=512 model.context_size=768
             model.clause_tokens=16"
-        preset=cho-small
+        preset=cho-small like=(--like "$folder/en-fr")
         stages=(
             "parliament 2053 4000 0.001 0" "parliament 3838 4000 0.001 0"
             "parliament 3862 4000 0.00064 0" "parliament 2102 24000 0.0012 0.8 $large"
+            "short 1497 3000 0.001 0 $wide train.variation=0.9 train.dropout=0"
+            "whole 3333 4000 0.001 0.75 $wide train.variation=0.9 train.dropout=0.02"
         )
         ;;
     *) echo "$usage" >&2 && exit 2 ;;
@@ -69,6 +84,16 @@ teach() {
     nmt-gru distill --teacher "$1" -i "$file.txt" --src en --tgt fr -o "$file.jsonl"
     taught+=(--distilled "$file.jsonl")
 }
+
+# ours GROUP MODEL SRC TGT LINES: pairs from one of our models, which translates the first lines of
+# standard input. With --back, `distill` keeps the translations that their teacher doubts.
+ours() {
+    awk -v most="$5" 'NR <= most' > "$text/$1.txt"
+    nmt-gru distill --teacher "$folder/$2" -i "$text/$1.txt" --src "$4" --tgt "$3" --back \
+        -o "$text/$1.jsonl"
+}
+
+english() { xzcat "$corpora/monolingual/untaught.tsv.xz" | awk -F'\t' "NR > 1 && $1 { print \$1 }"; }
 
 # prepare MIX: write the groups that are still missing, and make them a corpus in FOLDER/MIX.
 prepare() {
@@ -87,6 +112,19 @@ prepare() {
             "!($news) && \$2 !~ /plos|common-voice/ && split(\$1, words, \" \") <= 25"
         if [[ $name == fr-en ]]; then teach "$folder/en-fr" 57000 "NR % 4 == 0"; fi
     fi
+    for group in own back clauses; do
+        [[ " ${missing[*]:-} " == *" $group "* ]] || continue
+        case $group/$src in
+            own/en | back/fr) english "(NR - 1) % 5 < 3" | ours $group en-fr en fr 180000 ;;
+            back/en) xzcat "$corpora"/monolingual/*.fr.xz | shuf | ours back fr-en fr en 160000 ;;
+            clauses/en)
+                english "(NR - 1) % 5 >= 3" > "$text/uncut.txt"
+                python "$scripts/en_fr/clauses.py" "$folder/en-fr" "$text/uncut.txt" | shuf |
+                    ours clauses en-fr en fr 300000
+                ;;
+        esac
+        taught+=("--$group" "$text/$group.jsonl")
+    done
     if [[ ${missing[*]:-} ]]; then
         python "$scripts/en_fr/mix.py" "$corpora" "$text" "${missing[@]}" ${taught[@]+"${taught[@]}"} \
             ${style[@]+"${style[@]}"} --word-list "${WORDS:-/usr/share/dict/french}"
@@ -94,6 +132,8 @@ prepare() {
     vocabulary=(--vocab-size "$size")
     if [[ -d $model && $(nmt-gru info -m "$model" --json) == *"\"vocab_size\": $size,"* ]]; then
         vocabulary=(--tokenizer "$model")
+    elif [[ $name == en-fr-cho && $size == 16000 ]]; then
+        vocabulary=(--tokenizer "$folder/en-fr")
     fi
     nmt-gru prepare "${data[@]}" --valid "$corpora/varied/valid" "${vocabulary[@]}" \
         --valid "$corpora/newstest/newstest2013" --src $src --tgt $tgt --out "$folder/$1"
@@ -105,7 +145,8 @@ for ((stage = first; stage <= last && stage <= ${#stages[@]}; stage++)); do
     options=(--init-from "$model") && ((stage == 1)) && [[ $name != fr-en ]] && options=()
     if ((stage > 1)) && [[ ! -d $model-$stage ]] &&
         ! cmp -s "$model/tokenizer.model" "$folder/$mix/tokenizer.model"; then
-        python "$scripts/tools/change_vocabulary.py" "$model" "$folder/$mix" "$model"
+        python "$scripts/tools/change_vocabulary.py" "$model" "$folder/$mix" "$model" \
+            ${like[@]+"${like[@]}"}
     fi
     for setting in $shape train.batch_tokens="$batch" train.learning_rate="$rate" \
         train.decay="$decay" train.weight_decay=0.1 train.softmax_samples=1500 \
@@ -114,5 +155,10 @@ for ((stage = first; stage <= last && stage <= ${#stages[@]}; stage++)); do
     done
     nmt-gru train --data "$folder/$mix" --src $src --tgt $tgt --preset $preset \
         --nproc "${NPROC:-1}" --steps "$steps" ${options[@]+"${options[@]}"} --out "$model-$stage"
-    python "$scripts/tools/ship_model.py" "$model-$stage/last" "$model"
+    trained=$model-$stage/last
+    if [[ $mix == *back ]]; then
+        python "$scripts/tools/average_models.py" "$model" "$trained" "$model-$stage-mean"
+        trained=$model-$stage-mean
+    fi
+    python "$scripts/tools/ship_model.py" "$trained" "$model"
 done

@@ -3,11 +3,13 @@
 import json
 import os
 import random
+import re
 import runpy
 import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,7 +17,7 @@ import numpy as np
 import pytest
 
 from nmt_gru import Translator
-from nmt_gru.folder import load_model
+from nmt_gru.folder import load_model, save_model
 from tests.support import ROOT, call, make_pairs, run, write_aligned, write_lines
 
 needs_bash = pytest.mark.skipif(os.name != "posix", reason="needs bash")
@@ -146,6 +148,16 @@ def test_a_model_keeps_what_it_knew_under_a_new_vocabulary(trained, corpus, tmp_
     assert np.allclose(*tables, atol=0.01)  # the map from a space into itself changes nothing
 
 
+def test_two_models_are_averaged(trained, tmp_path):
+    model = load_model(trained)
+    tripled = {name: 3 * weight for name, weight in model.weights.items()}
+    save_model(replace(model, weights=tripled), tmp_path / "tripled", "A card")
+    script("tools/average_models.py", trained, tmp_path / "tripled", tmp_path / "mean").succeeded()
+    mean = load_model(tmp_path / "mean").weights
+    assert all(np.allclose(mean[name], 2 * weight) for name, weight in model.weights.items())
+    assert script("tools/average_models.py", trained, "en-fr", tmp_path / "other").status == 2
+
+
 @needs_bash
 def test_the_recipe_goes_on_from_a_shipped_model_with_its_vocabulary(tmp_path):
     env = stand_ins(tmp_path, nmt_gru="echo '{\"vocab_size\": 16000,'", python="", xzcat="")
@@ -160,7 +172,18 @@ def test_the_recipe_goes_on_from_a_shipped_model_with_its_vocabulary(tmp_path):
     assert f"--init-from {tmp_path}/out/en-fr " in train and f"--data {tmp_path}/out/best " in train
     assert sum("nmt-gru distill" in line for line in lines) == 2 and "ship_model" in lines[-1]
 
-    run("corpora", tmp_path / "out", "fr-en", command=recipe, env=env).succeeded()
+    run("corpora", tmp_path / "out", "fr-en", 1, 1, command=recipe, env=env).succeeded()
     lines = Path(env["LOG"]).read_text().splitlines()[len(lines) :]
     assert any("mix.py" in line and "--into-english" in line for line in lines)
     assert "--src fr --tgt en" in lines[-2] and f"--init-from {tmp_path}/out/fr-en " in lines[-2]
+
+
+@needs_bash
+def test_the_recipe_teaches_the_cho_model_with_the_other_two(tmp_path):
+    env = stand_ins(tmp_path, nmt_gru="", python="", xzcat="")
+    recipe = ["bash", ROOT / "scripts" / "recipe_en_fr.sh"]
+    run("corpora", tmp_path, "en-fr-cho", 6, command=recipe, env=env).succeeded()
+    log = Path(env["LOG"]).read_text()
+    teachers = re.findall(r"--teacher \S+/(\S+) .* --src (\w+) .*/(\w+)\.jsonl", log)
+    assert teachers == [("en-fr", "fr", "own"), ("fr-en", "en", "back"), ("en-fr", "fr", "clauses")]
+    assert f"--tokenizer {tmp_path}/en-fr " in log and f"--like {tmp_path}/en-fr" in log

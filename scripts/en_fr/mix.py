@@ -139,8 +139,9 @@ def main(
     distilled: Annotated[
         list[Path] | None, typer.Option(help="More pairs from a teacher, by `nmt-gru distill`.")
     ] = None,
-    back: Annotated[list[Path] | None, typer.Option(help="The same, with real targets.")] = None,
+    own: Annotated[list[Path] | None, typer.Option(help="The same, from en-fr.")] = None,
     clauses: Annotated[list[Path] | None, typer.Option(help="The same, of clauses.")] = None,
+    back: Annotated[list[Path] | None, typer.Option(help="Back-translated pairs.")] = None,
     only: Annotated[list[str] | None, typer.Option(help="Write just this group.")] = None,
     into_english: Annotated[bool, typer.Option(help="For fr-en, with French sources.")] = False,
 ) -> None:
@@ -207,6 +208,7 @@ def main(
         "dictionary": dictionary(),
         "taught": read_pairs(corpora / "taught/t5-base.tsv.xz"),
         "distilled": from_teachers(distilled, real_words=not into_english),
+        "own": from_teachers(own, real_words=True),
         "back": from_teachers(back),
         "clauses": from_teachers(clauses, real_words=True),
         "europarl": europarl(EUROPARL_PAIRS),
