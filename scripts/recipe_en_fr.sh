@@ -6,8 +6,8 @@
 # data/README.md says what CORPORA holds. Each stage goes on from FOLDER/MODEL, and ends by replacing
 # it. To go on from a shipped model, copy it there and name the next stage. Run the same command
 # again after any interruption. A GPU is used if there is one; on two cores, set NPROC=2.
-# The models learn from each other, in FOLDER. The order is en-fr 1 10, fr-en 1 1, en-fr-cho, en-fr 11
-# and fr-en 2.
+# The models learn from each other, in FOLDER. The order is en-fr 1 10, fr-en 1 1, en-fr 11 11,
+# and then the rest of each.
 # WORDS is a list of French words, by default that of Debian's wfrench. The t5 teachers need the
 # extra `distill`; TEACH=0 does without them, at little cost.
 set -euo pipefail
@@ -25,8 +25,8 @@ mix_back="16000 labels=3 everyday=4 modern=1.3 technical=0.3 novels=0.05 tatoeba
     taught=2 back=1.3 europarl=0.3"
 mix_short="16000 own=2 clauses=2 taught=1.5 everyday=1.5 modern=0.5 tatoeba=0.6 labels=0.5
     europarl=0.2"
-mix_whole="16000 own=2.6 back=1 clauses=0.7 taught=2 everyday=1.5 modern=0.4 tatoeba=0.4 labels=0.3
-    europarl=0.35"
+mix_whole="16000 own=3 clauses=0.8 taught=2 everyday=1.5 modern=0.4 tatoeba=0.4 labels=0.3
+    europarl=0.4"
 mix_reverse_back="16000 labels=2 everyday=3.5 modern=1.3 technical=0.3 novels=0.05 tatoeba=0.8
     dictionary=0.5 taught=1.3 back=1 europarl=0.35"
 mix_reverse="16000 labels=2 everyday=2.5 modern=1.3 technical=0.3 novels=0.12 tatoeba=1
@@ -63,13 +63,13 @@ case $name in
         ;;
     en-fr-cho)
         shape="model.encoder_size=384 model.decoder_size=512 model.context_size=768
-            model.clause_tokens=16"
+            model.clause_tokens=12"
         preset=cho-small like=(--like "$folder/en-fr")
         stages=(
             "parliament 2053 4000 0.001 0" "parliament 3838 4000 0.001 0"
             "parliament 3862 4000 0.00064 0" "parliament 2102 24000 0.0012 0.8 $large"
-            "short 1497 3000 0.001 0 $wide train.variation=0.9 train.dropout=0"
-            "whole 3333 4000 0.001 0.75 $wide train.variation=0.9 train.dropout=0.02"
+            "short 1032 3000 0.001 0 $wide train.variation=0.9 train.dropout=0"
+            "whole 3135 4000 0.001 0.75 $wide train.variation=0.9 train.dropout=0.02"
         )
         ;;
     *) echo "$usage" >&2 && exit 2 ;;

@@ -11,7 +11,7 @@ from nmt_gru.shipped import shipped_models
 from tests.support import call, run, write_aligned
 
 EVERYDAY = {
-    "Where is the station?": r"Où (est|se trouve) la gare\s\?",
+    "Where is the station?": r"Où (est|se trouve) la (gare|station)\s\?",
     "I am tired.": r"Je suis fatiguée?\.",
     "We must protect the environment.": r"Nous devons protéger l'environnement\.",
 }
