@@ -179,11 +179,12 @@ def test_the_recipe_goes_on_from_a_shipped_model_with_its_vocabulary(tmp_path):
 
 
 @needs_bash
-def test_the_recipe_teaches_the_cho_model_with_the_other_two(tmp_path):
+def test_the_recipe_lets_the_models_teach_each_other(tmp_path):
     env = stand_ins(tmp_path, nmt_gru="", python="", xzcat="")
     recipe = ["bash", ROOT / "scripts" / "recipe_en_fr.sh"]
     run("corpora", tmp_path, "en-fr-cho", 6, command=recipe, env=env).succeeded()
+    run("corpora", tmp_path, "en-fr", 11, 11, command=recipe, env=env).succeeded()
     log = Path(env["LOG"]).read_text()
     teachers = re.findall(r"--teacher \S+/(\S+) .* --src (\w+) .*/(\w+)\.jsonl", log)
-    assert teachers == [("en-fr", "fr", "own"), ("fr-en", "en", "back"), ("en-fr", "fr", "clauses")]
+    assert teachers == [("en-fr", "fr", "own"), ("en-fr", "fr", "clauses"), ("fr-en", "en", "back")]
     assert f"--tokenizer {tmp_path}/en-fr " in log and f"--like {tmp_path}/en-fr" in log
