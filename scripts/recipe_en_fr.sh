@@ -23,6 +23,9 @@ mix_best="16000 labels=4 everyday=4 modern=1.5 technical=0.3 novels=0.08 tatoeba
     taught=2 distilled=1.3 europarl=0.45"
 mix_back="16000 labels=3 everyday=4 modern=1.3 technical=0.3 novels=0.05 tatoeba=0.7 dictionary=0.4
     taught=2 back=1.3 europarl=0.3"
+mix_even="16000 labels=3 everyday=3.5 modern=1.5 technical=0.4 novels=0.1 tatoeba=1 dictionary=0.5
+    taught=2 europarl=0.6"
+mix_polish="16000 everyday=2 modern=0.5 labels=0.4 taught=0.3"
 mix_short="16000 own=2 clauses=2 taught=1.5 everyday=1.5 modern=0.5 tatoeba=0.6 labels=0.5
     europarl=0.2"
 mix_whole="16000 own=3 clauses=0.8 taught=2 everyday=1.5 modern=0.4 tatoeba=0.4 labels=0.3
@@ -51,13 +54,15 @@ case $name in
             "best 2122 5000 0.0008 1 $wide train.dropout=0.05"
             "best 3141 6000 0.0008 0.75 $wide train.dropout=0.07"
             "back 1549 6000 0.0007 0.8 $wide train.dropout=0.06"
+            "even 2247 8000 0.0009 0.8 $wide train.dropout=0.1"
+            "polish 226 4000 0.00025 1 $wide train.dropout=0.1 train.warmup_steps=10"
         )
         ;;
     fr-en)
         shape="" preset=attention-small text=$folder/text-fr src=fr tgt=en style=(--into-english)
         stages=(
             "reverse 3909 4000 0.0011 0.7 $wide train.dropout=0.03"
-            "reverse_back 2222 5000 0.0008 0.8 $wide train.dropout=0.03"
+            "reverse_back 1179 5000 0.0008 0.8 $wide train.dropout=0.03"
         )
         [[ -d $model ]] || cp -r "$folder/en-fr" "$model"
         ;;
@@ -156,7 +161,7 @@ for ((stage = first; stage <= last && stage <= ${#stages[@]}; stage++)); do
     nmt-gru train --data "$folder/$mix" --src $src --tgt $tgt --preset $preset \
         --nproc "${NPROC:-1}" --steps "$steps" ${options[@]+"${options[@]}"} --out "$model-$stage"
     trained=$model-$stage/last
-    if [[ $mix == *back ]]; then
+    if [[ $mix =~ back|even|polish ]]; then
         python "$scripts/tools/average_models.py" "$model" "$trained" "$model-$stage-mean"
         trained=$model-$stage-mean
     fi
