@@ -80,12 +80,14 @@ case $name in
     *) echo "$usage" >&2 && exit 2 ;;
 esac
 
-# teach TEACHER LINES CONDITION: pairs from the first lines of untaught English that meet an awk test.
+# english CONDITION: the lines of untaught English that meet an awk test.
+english() { xzcat "$corpora/monolingual/untaught.tsv.xz" | awk -F'\t' "NR > 1 && $1 { print \$1 }"; }
+
+# teach TEACHER LINES CONDITION: pairs from the first of those lines.
 # For fr-en, they are back-translations.
 teach() {
     local file=$text/${1##*/}
-    xzcat "$corpora/monolingual/untaught.tsv.xz" |
-        awk -F'\t' -v most="$2" "NR > 1 && ($3) && ++taken <= most { print \$1 }" > "$file.txt"
+    english "($3) && ++taken <= $2" > "$file.txt"
     nmt-gru distill --teacher "$1" -i "$file.txt" --src en --tgt fr -o "$file.jsonl"
     taught+=(--distilled "$file.jsonl")
 }
@@ -97,8 +99,6 @@ ours() {
     nmt-gru distill --teacher "$folder/$2" -i "$text/$1.txt" --src "$4" --tgt "$3" --back \
         -o "$text/$1.jsonl"
 }
-
-english() { xzcat "$corpora/monolingual/untaught.tsv.xz" | awk -F'\t' "NR > 1 && $1 { print \$1 }"; }
 
 # prepare MIX: write the groups that are still missing, and make them a corpus in FOLDER/MIX.
 prepare() {

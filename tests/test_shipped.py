@@ -11,9 +11,13 @@ from nmt_gru.shipped import shipped_models
 from tests.support import call, run, write_aligned
 
 EVERYDAY = {
-    "Where is the station?": r"Où (est|se trouve) la (gare|station)\s\?",
+    "Where is the station?": r"Où (est|se trouve) la gare\s\?",
     "I am tired.": r"Je suis fatiguée?\.",
     "We must protect the environment.": r"Nous devons protéger l'environnement\.",
+}
+# The English does not say which kind of station it is, and en-fr-cho takes the other one.
+THROUGH_ONE_VECTOR = EVERYDAY | {
+    "Where is the station?": r"Où (est|se trouve) la (gare|station)\s\?"
 }
 INTO_ENGLISH = {
     "Où est la gare ?": r"Where('s| is) the (train )?station\?",
@@ -32,7 +36,7 @@ def default():
 def test_each_is_small_and_translates_plain_sentences(name):
     assert sum(file.stat().st_size for file in shipped_models()[name].iterdir()) <= 25_000_000
     translator = Translator.load(name)
-    cases = EVERYDAY if translator.src == "en" else INTO_ENGLISH
+    cases = {"en-fr": EVERYDAY, "en-fr-cho": THROUGH_ONE_VECTOR, "fr-en": INTO_ENGLISH}[name]
     for translation, pattern in zip(translator.translate(cases), cases.values(), strict=True):
         assert re.fullmatch(pattern, translation)
 
