@@ -1,6 +1,7 @@
 """The model folder: settings, weights, tokeniser, lexicon and a model card."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,16 @@ class Model:
 
     def count_parameters(self) -> int:
         return sum(weight.size for weight in self.weights.values())
+
+    def check_sides(self, pairs: Sequence[tuple[str, str]], name: str) -> None:
+        """Refuse pairs whose sides are swapped, which would ruin a score or a model."""
+        sample, in_target = pairs[:: 1 + len(pairs) // 100], self.lexicon.is_in_target_language
+        swapped = sum(in_target(source) and not in_target(target) for source, target in sample)
+        if 3 * swapped > len(sample):
+            raise NmtGruError(
+                f"The sides of {name} are swapped: what is read as {self.src} is {self.tgt}. "
+                "Give a table a header row that names each column's language, or rename the files."
+            )
 
     def misfit(self) -> NmtGruError:
         return damaged(self.folder / WEIGHTS, f"its weights do not fit {CONFIG}")

@@ -8,7 +8,7 @@ import pytest
 
 from nmt_gru import Translator
 from nmt_gru.shipped import shipped_models
-from tests.support import call, run, write_aligned
+from tests.support import call, run, write_aligned, write_lines
 
 EVERYDAY = {
     "Where is the station?": r"Où (est|se trouve) la gare\s\?",
@@ -59,6 +59,22 @@ def test_every_command_defaults_to_en_fr_whatever_the_working_folder_holds(
     assert info["architecture"] == "attention" and info["shipped_models"] == list(shipped_models())
     # A folder that is asked for by name is the user's own.
     assert json.loads(call("info", "-m", "en-fr", "--json").out)["architecture"] == "cho"
+
+
+def test_swapped_sides_are_neither_scored_nor_learnt(tmp_path):
+    pairs = [
+        ("Le vieux pont sera fermé lundi.", "The old bridge will be closed on Monday."),
+        ("Nous avons oublié nos parapluies.", "We have forgotten our umbrellas."),
+        ("Elle travaille dans une petite école.", "She works in a small school."),
+        ("Merci", "Thanks"),
+    ]
+    table = write_lines(tmp_path / "pairs.tsv", map("\t".join, pairs))
+    call("evaluate", "-m", "fr-en", "--data", table).succeeded()
+    call("evaluate", "--data", table).refused("swapped", "read as en is fr")
+    other = write_lines(tmp_path / "more.tsv", ["Il fait froid.\tIt is cold.", "Oui\tYes"])
+    options = "--src", "en", "--tgt", "fr", "--steps", 1, "--out", tmp_path / "run"
+    tuning = call("train", "--data", other, "--valid", table, "--init-from", "en-fr", *options)
+    tuning.refused("swapped", "read as en is fr")
 
 
 def test_a_folder_of_data_does_not_hide_a_shipped_model(tmp_path, monkeypatch):

@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -55,7 +54,9 @@ def evaluate(
     """Score models or files of translations with sacreBLEU, each against the first."""
     from nmt_gru.evaluation.compare import Lines, check_aligned, compare
     from nmt_gru.evaluation.report import format_report, plot_by_length
+    from nmt_gru.folder import load_model
     from nmt_gru.plots import check_plot_path
+    from nmt_gru.translation.translator import Translator
 
     files_only = hyp and not models
     if not (data or (files_only and ref)):
@@ -63,15 +64,14 @@ def evaluate(
     if plot:
         check_plot_path(plot)
         import matplotlib  # noqa: F401  (if it is missing, say so before the work)
-    load = partial(options.load_translator, device=device, threads=threads, exact=exact)
-    translators = [(name, load(name)) for name in models or ()]
+    loaded = [(name, load_model(name)) for name in models or ()]
     if not models and not hyp:
-        translators = [(DEFAULT_MODEL, load(None))]
-    for name, translator in translators:
-        src, tgt = src or translator.src, tgt or translator.tgt
-        if (translator.src, translator.tgt) != (src, tgt):
-            direction = f"{translator.src} to {translator.tgt}"
-            raise NmtGruError(f"{name} translates {direction}, not {src} to {tgt}.")
+        loaded = [(DEFAULT_MODEL, load_model(None))]
+    translators = [(name, Translator(model, exact, device, threads)) for name, model in loaded]
+    for name, model in loaded:
+        src, tgt = src or model.src, tgt or model.tgt
+        if (model.src, model.tgt) != (src, tgt):
+            raise NmtGruError(f"{name} translates {model.src} to {model.tgt}, not {src} to {tgt}.")
     if not tgt or (data and not src):
         raise NmtGruError(f"Name the language with {'--src' if tgt else '--tgt'}.")
 
@@ -82,6 +82,8 @@ def evaluate(
         from nmt_gru.corpus.sources import open_source
 
         pairs = list(open_source(data, src, tgt, encoding).pairs(split))
+        for _, model in loaded:
+            model.check_sides(pairs, data)
         sources = [source for source, _ in pairs]
         references.insert(0, Lines(data, [target for _, target in pairs]))
     check_aligned(references + outputs)  # before the minutes that translating may take

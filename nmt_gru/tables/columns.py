@@ -8,10 +8,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, takewhile
+from pathlib import Path
 from typing import NamedTuple
 
 from nmt_gru.errors import NmtGruError
-from nmt_gru.text.languages import find_language, fit, is_language, speakers
+from nmt_gru.text.languages import find_language, fit, is_language, pair_in_name, speakers
 from nmt_gru.text.lines import ENCODING
 from nmt_gru.text.normalize import normalize
 
@@ -77,7 +78,7 @@ def find_header(rows: Sequence[Row], reading: Reading) -> Layout | None:
 
 
 def entries(
-    rows: Iterable[Row], name: object, reading: Reading, separator: str = "\t"
+    rows: Iterable[Row], name: Path, reading: Reading, separator: str = "\t"
 ) -> Iterator[Entry]:
     """The text of each row that is not empty."""
     rows = (row for row in rows if any(cell.strip() for cell in row[1]))
@@ -93,7 +94,7 @@ def entries(
         yield line, cells[source], cells[target]
 
 
-def _infer(top: list[Row], name: object, reading: Reading) -> Layout:
+def _infer(top: list[Row], name: Path, reading: Reading) -> Layout:
     """The layout of a table that has no header which we understand."""
     start = len(list(takewhile(lambda row: not any(row[1][1:]), top)))  # a title has one cell
     body = [cells for _, cells in top[start:]]
@@ -108,6 +109,11 @@ def _infer(top: list[Row], name: object, reading: Reading) -> Layout:
     labels = {cell.lower() for cell in first if is_label(cell) or _is_label(cell)}
     if len(labels) > 1 and not _is_vocabulary(first, reading):
         raise NmtGruError(f"{name} has the columns {', '.join(first)}. {add_header}")
+    if stated := _reversed_pair(name, reading):
+        raise NmtGruError(
+            f"{name} has no header, so its first column would be read as {reading.src}, "
+            f"but its name says {'-'.join(stated)}. {add_header}"
+        )
     width = max(2, Counter(map(len, body)).most_common(1)[0][0])
     columns = [[cells[at].strip() for cells in body if at < len(cells)] for at in range(width)]
     not_text = (
@@ -127,6 +133,19 @@ def _infer(top: list[Row], name: object, reading: Reading) -> Layout:
     raise NmtGruError(
         f"{name} does not begin with two columns of text: it may have ids or scores. {add_header}"
     )
+
+
+def _reversed_pair(path: Path, reading: Reading) -> Pair | None:
+    """The languages in a name such as `test.en-fr.tsv`, if the target comes first there.
+
+    That need not be the order of the columns: many corpora name a pair in alphabetical order.
+    """
+    for part in path.name.split("."):
+        pair = pair_in_name(part)
+        backwards = pair and fit(reading.tgt, pair[0]) and fit(reading.src, pair[1])
+        if pair and backwards and not fit(reading.src, pair[0]):
+            return pair
+    return None
 
 
 def _names_a_side(cell: str, reading: Reading) -> bool:

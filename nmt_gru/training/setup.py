@@ -80,6 +80,8 @@ def _new_plan(job: Job, run: RunFolder) -> Plan:
             f"{corpus.folder} has another vocabulary than {job.init_from}. "
             f"Prepare it with `tokenizer` {job.init_from}."
         )
+    if older:
+        model.check_sides(corpus.valid, "the validation pairs" if job.text.valid else "the data")
     save_lexicon(corpus.lexicon.added_to(older) if older else corpus.lexicon, run.state)
     name, checksum = _identify(parent) if parent else (None, None)
     run.write_origin(Origin(store.FORMAT_VERSION, name, checksum))

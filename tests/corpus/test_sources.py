@@ -123,6 +123,15 @@ def test_vocabulary_is_not_taken_for_a_header(tmp_path):
     assert read(write_lines(tmp_path / "t.tsv", map("\t".join, pairs[1:]))) == pairs[1:]
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("t.en-fr.tsv", "yes\toui\n"), ("t.fr-en.tsv", "fr\ten\noui\tyes\n")],
+)
+def test_a_pair_in_the_name_is_no_obstacle_if_the_order_is_sure(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert read(tmp_path / name) == [("yes", "oui")]
+
+
 def test_odd_cells(tmp_path):
     assert read(write_lines(tmp_path / "t.tsv", ['"a\tb"\tc', "d\te"])) == [
         ("a\tb", "c"),
@@ -214,6 +223,9 @@ def test_an_open_quote_in_a_tsv_merges_no_rows(tmp_path):
         ("t.csv", "1,yes\n2,no\n3,so\n", "ids or scores"),
         ("t.csv", "hello,Good day,Bonne journée\nbye,See you,À bientôt\n", "ids or scores"),
         ("t.csv", "eng,deu\nyes,ja\n", "has the columns eng, deu"),
+        ("test.fr-en.tsv", "oui\tyes\nnon\tno\n", "read as en, but its name says fr-en"),
+        ("Terms_FR_EN.csv", "oui,yes\nnon,no\n", "its name says FR-EN"),
+        ("fra-eng.train.tsv", "oui\tyes\nnon\tno\n", "its name says fra-eng"),
         ("t.jsonl", "[" * 5000, "line 1: not valid JSON"),
         ("t.tmx", "<tmx><body>", "not valid XML"),
         ("t.tmx", "<html/>", "not TMX"),
