@@ -145,6 +145,7 @@ prepare() {
 }
 
 for ((stage = first; stage <= last && stage <= ${#stages[@]}; stage++)); do
+    [[ -f $model-$stage.done ]] && continue
     read -r mix steps batch rate decay further <<< "${stages[stage - 1]}"
     [[ -f $folder/$mix/corpus.json ]] || prepare "$mix"
     options=(--init-from "$model") && ((stage == 1)) && [[ $name != fr-en ]] && options=()
@@ -162,8 +163,11 @@ for ((stage = first; stage <= last && stage <= ${#stages[@]}; stage++)); do
         --nproc "${NPROC:-1}" --steps "$steps" ${options[@]+"${options[@]}"} --out "$model-$stage"
     trained=$model-$stage/last
     if [[ $mix =~ back|even|polish ]]; then
-        python "$scripts/tools/average_models.py" "$model" "$trained" "$model-$stage-mean"
+        # Once the mean is written, $model may have been replaced by it.
+        [[ -f $model-$stage-mean/config.json ]] ||
+            python "$scripts/tools/average_models.py" "$model" "$trained" "$model-$stage-mean"
         trained=$model-$stage-mean
     fi
     python "$scripts/tools/ship_model.py" "$trained" "$model"
+    touch "$model-$stage.done"
 done

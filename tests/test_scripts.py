@@ -179,6 +179,22 @@ def test_the_recipe_goes_on_from_a_shipped_model_with_its_vocabulary(tmp_path):
 
 
 @needs_bash
+def test_the_recipe_repeats_nothing_after_an_interruption(tmp_path):
+    # The mean of stage 12 is written, and then the copy of it fails once.
+    python = f"""case "$*" in
+        *average_models*) mkdir -p "$4" && touch "$4/config.json" ;;
+        *ship_model*-12-mean*) [ -f {tmp_path}/failed ] || ! touch {tmp_path}/failed ;;
+    esac"""
+    env = stand_ins(tmp_path, nmt_gru="", python=python, xzcat="")
+    recipe = ["bash", ROOT / "scripts" / "recipe_en_fr.sh", "corpora", tmp_path, "en-fr"]
+    assert run(11, 13, command=recipe, env=env).status == 1
+    run(11, 13, command=recipe, env=env).succeeded()
+    log = Path(env["LOG"]).read_text()
+    assert re.findall(r"nmt-gru train .*-(\d+)$", log, re.M) == ["11", "12", "12", "13"]
+    assert re.findall(r"average_models.*-(\d+)-mean$", log, re.M) == ["11", "12", "13"]
+
+
+@needs_bash
 def test_the_recipe_lets_the_models_teach_each_other(tmp_path):
     env = stand_ins(tmp_path, nmt_gru="", python="", xzcat="")
     recipe = ["bash", ROOT / "scripts" / "recipe_en_fr.sh"]
