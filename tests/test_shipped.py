@@ -24,6 +24,10 @@ INTO_ENGLISH = {
     "Mme Okonkwo a payé 1 300,50 €.": r"M\w+\.? Okonkwo paid €1,300\.50\.",
     "Nous vendons du <b>pain</b> frais.": r"We sell fresh <b>bread</b>\.",
     "We forgot our umbrellas.": r"We forgot our umbrellas\.",
+    "Elle a dit : « Nous sommes prêts. »": r'She said[:,] "We( a|\')re ready\."',
+    'Il a demandé : "Où est la gare ?"': r'He asked[:,] "Where(\'s| is) the (train )?station\?"',
+    "(Nous sommes prêts.)": r"\(We( a|')re ready\.\)",
+    "La SNCF paie 45 k€.": r"(The )?SNCF pays (€45,000|45,000 euros)\.",
 }
 
 
@@ -90,6 +94,11 @@ def test_a_folder_of_data_does_not_hide_a_shipped_model(tmp_path, monkeypatch):
         ("Please write to help@example.org for more information.", r".* help@example\.org pour .*"),
         ("We need 1,300,445 euros.", r".* 1\s300\s445 euros\."),
         ("Ms Okonkwo lives in Thessaloniki.", r".* Okonkwo (vit|habite) .*"),
+        ("Do NOT open the door.", r"N'ouvrez pas la porte\.|Ne pas ouvrir la porte\."),
+        ("It is VERY cold.", r".* très froid\."),
+        ("The WHO has published a report.", r"L'OMS a publié un rapport\."),
+        ("This program needs CUDA.", r".* CUDA\."),
+        ('"Close the window," he said.', r"«\sFermez? la fenêtre.*"),
         ("THE DOOR IS CLOSED", r"LA PORTE EST FERMÉE\.?"),
         ("- The door is open. It is cold.", r"- La porte est ouverte\. .* froid\."),
     ],

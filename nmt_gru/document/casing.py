@@ -4,13 +4,15 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from nmt_gru.text.lexicon import WORD, Lexicon
+from nmt_gru.text.lexicon import RARE_RANK, WORD, Lexicon
 from nmt_gru.text.placeholders import Kind, mask
 
 SMALL_WORDS = 40  # a title may leave the commonest words in lower case
+COMMON_WORDS = 300
+STRESS_RATIO = 150  # how much rarer than the word itself its capitals are, if they only stress it
 _WHOLE_WORD = re.compile(rf"(?<![\w']){WORD.pattern}")  # not the t of "Don't"
 _WORDLIKE = mask(Kind.WORD) + mask(Kind.NUMBER)
-_SHOUTED = re.compile(r"[A-Z]{4}")
+_SHOUTED = re.compile(r"[^\W\d_a-z]{3}")
 
 
 def in_capitals(sentence: str, lexicon: Lexicon) -> bool:
@@ -54,9 +56,14 @@ def ordinary_case(sentence: str, lexicon: Lexicon) -> str:
 
 
 def _is_stressed(word: str, lexicon: Lexicon) -> bool:
-    """As VERY is in an ordinary sentence, and NATO is not."""
-    capitals = len(word) > 3 and word.isupper() and word not in lexicon.source_ranks
-    return capitals and bool(lexicon.usual_case(word))
+    """As VERY and NOT are in an ordinary sentence, and NATO and WHO are not."""
+    if len(word) < 3 or not word.isupper() or lexicon.is_rare(word):
+        return False
+    ranks = lexicon.source_ranks
+    usual, own = ranks.get(lexicon.usual_case(word)) or 0, ranks.get(word)
+    if len(word) == 3 and usual >= COMMON_WORDS:  # many an acronym spells a short word: CAT, SAT
+        return False
+    return own is None or own >= min(RARE_RANK, STRESS_RATIO * (usual + 10))
 
 
 def _usual(word: str, lexicon: Lexicon) -> str:

@@ -68,7 +68,10 @@ def names_in_sight(text: str, lexicon: Lexicon) -> Iterator[re.Match[str]]:
         elif name in wordlike:
             if within and name not in _MONTHS and not _after_article(text, word.start()):
                 yield word
-        elif name in lexicon.names and (within or not _is_word(name, lexicon)):
+        elif name in lexicon.names:
+            if within or not _is_word(name, lexicon):
+                yield word
+        elif name.isupper() and len(name) > 2 and lexicon.is_rare(name):  # an acronym
             yield word
 
 

@@ -34,6 +34,7 @@ _LABEL = re.compile(
     r" ?(?:[0-9.]+(?:,| and| or| to) )*$"
 )
 _HOUR = re.compile(r"(?i)\b(?:at|until|till|before|after) [012]?[0-9]\.[0-5][0-9]$")
+_SHORT_MAGNITUDE = re.compile(r"(?i)(?<=[0-9])\s?([kmg]|mn|bn?|tn|mds?|mrd)\b")
 _WORD_BEFORE = re.compile(r"(\w )?([^\W\d_]+) $")
 _COUNTED = re.compile(r" (?:time|point|second|minute|hour|day|week|month|year|star|people)s?\b")
 
@@ -100,12 +101,13 @@ def amounts(
         if unseen or (minus and not written[0].isdigit()):
             sign = minus[0][-1] if minus else ""
             yield start - len(sign), end, Span(sign + in_target(quantity, src, tgt), Kind.NUMBER)
-        elif quantity.power and (short := re.search(r"(?i)(?<=[0-9])(k|mn?|bn?|tn)\b", written)):
+        elif quantity.power and (short := _SHORT_MAGNITUDE.search(written)):
             if quantity.power == 3 and quantity.number.isdigit() and _separators(src):
                 spelt = _separators(src)[0] + "000"
             else:
-                spelt = " " + (magnitude_name(quantity.power, 2, src) or short[0])
-            yield start, end, written[: short.start()] + spelt + written[short.end() :]
+                spelt = " " + (magnitude_name(quantity.power, 2, src) or short[1])
+            rest = re.sub(r"^(?=\S)", " ", written[short.end() :])  # the € of k€
+            yield start, end, written[: short.start()] + spelt + rest
 
 
 def in_target(quantity: Quantity, src: str, tgt: str, number: str | None = None) -> str:

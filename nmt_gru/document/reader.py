@@ -24,7 +24,7 @@ from nmt_gru.document.spans import Parts, Span, protect, unmasked
 from nmt_gru.text.languages import base_language
 from nmt_gru.text.lexicon import Lexicon
 from nmt_gru.text.lines import check_length
-from nmt_gru.text.normalize import INVISIBLE, normalize, normalize_source
+from nmt_gru.text.normalize import GUILLEMETS, INVISIBLE, normalize, normalize_source
 from nmt_gru.text.placeholders import MASKS, mask
 
 if TYPE_CHECKING:
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 Items = Iterator[str | Sentence]
 _RUN_ON = re.compile(rf"(?<=[a-z0-9)\"{MASKS}])\.([A-Z][a-z]*)(?= [a-z0-9{MASKS}])")
-_GUILLEMETS = re.compile(r"« ?| ?»")
 COMMON_WORDS = 300
 
 
@@ -80,9 +79,9 @@ class Reader:
         if not _has_words(parts):
             yield _as_it_stands(parts)
             return
-        # A model often copies guillemets into English. A lone one may be an arrow: "« Back".
+        # English has no guillemets. A lone one stays, since it may be an arrow: "« Back".
         if base_language(tgt) == "en" and 0 <= text.find("«") < text.rfind("»"):
-            parts = [p if isinstance(p, Span) else _GUILLEMETS.sub('"', p) for p in parts]
+            parts = [p if isinstance(p, Span) else GUILLEMETS.sub('"', p) for p in parts]
         masked = "".join(mask(p.kind) if isinstance(p, Span) else p for p in parts).strip()
         waiting = (part for part in parts if isinstance(part, Span))
         masked = _RUN_ON.sub(self._with_space, masked) if split else masked

@@ -49,7 +49,7 @@ def kind_of(path: PurePath, asked: str | None = None) -> str:
 def check_target(path: PurePath, kind: str) -> None:
     """A translation is of its source's kind. Nothing is converted."""
     named = EXTENSIONS.get(PurePath(uncompressed_name(path)).suffix.lower(), kind)
-    if named != kind and "docx" in (named, kind):
+    if named != kind and ("docx" in (named, kind) or "text" not in (named, kind)):
         raise NmtGruError(
             f"The translation will be {kind}, like its source. {path} is named as {named}."
         )

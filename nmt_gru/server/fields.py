@@ -122,6 +122,8 @@ def _from_json(text: str | bytes, what: str) -> Any:
 
 def _form(encoded: bytes) -> list[tuple[str, Any]]:
     """Starlette would read the unescaped accents that `curl -d` sends as Latin-1."""
+    if encoded.lstrip().startswith(b"{"):
+        raise invalid("JSON needs the header Content-Type: application/json")
     try:
         return parse_qsl(encoded.decode(), True, errors="strict", max_num_fields=100)
     except ValueError:

@@ -57,6 +57,7 @@ class Guard:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
+        scope["app"] = self  # without one, Starlette answers a wrong method itself, in plain text
         try:
             self.check_host(Headers(scope=scope).get("host", ""))
             app = Response() if scope["method"] == "OPTIONS" else self.app

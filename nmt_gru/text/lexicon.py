@@ -17,6 +17,7 @@ from nmt_gru.text.word_index import WordIndex
 
 LEXICON = "lexicon.safetensors"
 WORD = re.compile(r"[^\W\d_]+")
+RARE_RANK = 30_000  # past this, a word was seen only a few times
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,11 @@ class Lexicon:
         """A word's commonest form, as `EU` for `eu`. It is empty for a word that is not known."""
         rank = self._in_any_case.get(word.lower())
         return "" if rank is None else self.words[rank]
+
+    def is_rare(self, word: str) -> bool:
+        """Whether the model has seen it too seldom to know it, in any case."""
+        rank = self._in_any_case.get(word.lower())
+        return rank is None or rank >= RARE_RANK
 
     def is_name(self, word: str) -> bool:
         """Whether `word` is best copied: it has a capital, and the model has hardly seen it."""

@@ -13,6 +13,7 @@ from nmt_gru.text.placeholders import MASKS
 INVISIBLE = re.compile(
     f"\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff{MASKS}]"
 )
+GUILLEMETS = re.compile(r"« ?| ?»")
 _APOSTROPHE = re.compile(r"’(?=\w)(?<=\w’)")
 _SINGLE_QUOTES = re.compile("[‘’‚‛]")
 _DOUBLE_QUOTES = re.compile("[“”„‟]")

@@ -21,6 +21,7 @@ _ANY_FIGURE = re.compile(f"[0-9{_NUMBER_MASKS}¼-¾⅐-⅞]")
 _SIGN = "[$¢£¤¥\u20a0-\u20c0]"
 _CURRENCY_BEFORE = re.compile(rf"(?:(?:\b[A-Z]{{1,2}})?({_SIGN})|\b({'|'.join(CURRENCIES)}))\s?$")
 _SHORT_MAGNITUDES = {"k": 3, "m": 6, "mn": 6, "b": 9, "bn": 9, "tn": 12}
+_PREFIXES = {"k": 3, "m": 6, "g": 9, "md": 9, "mds": 9, "mrd": 9}  # of a currency: 45 k€
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*|\S")
 _RANGE_LINK = re.compile(r" [^\W\d]{1,3} | ?[-–] ?")
 _SPELLERS = {"da", "de", "en", "es", "fr", "it", "nl", "pt"}  # whose number words text2num reads
@@ -117,7 +118,9 @@ def _with_unit(number: Quantity, text: str, free: int, language: str) -> Quantit
     end = number.end
     if match := magnitude.match(text, end):
         short = (match["short"] or "").lower()
-        if not short or unit or short.endswith("n"):  # without a currency, 5m is a length
+        if match["prefix"]:
+            power, end = _PREFIXES[match["prefix"].lower()], match.end()
+        elif not short or unit or short.endswith("n"):  # without a currency, 5m is a length
             power = _SHORT_MAGNITUDES.get(short) or magnitudes(language)[match["long"].lower()]
             end = match.end()
     if not unit and (match := follows.match(text, end)) and (power or not match["link"]):
@@ -145,7 +148,8 @@ def _patterns(language: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
     names = list(spellings(language))
     letters, others = ([n for n in names if (len(n) == 1) == lone] for lone in (True, False))
     magnitude = (
-        rf"(?i:[\s-]?(?P<long>{any_of(list(magnitudes(language)))})"
+        rf"(?i:\s?(?P<prefix>{any_of(list(_PREFIXES))})(?={_SIGN})"
+        rf"|[\s-]?(?P<long>{any_of(list(magnitudes(language)))})"
         rf"|(?P<short>{any_of(list(_SHORT_MAGNITUDES))}))(?!\w)"
     )
     # The link is the "de" of "2 millions de dollars". A capitalised word may say whose dollars.

@@ -14,6 +14,7 @@ from nmt_gru.translation.clauses import cut_at_clauses, function_words, left_ope
 from nmt_gru.translation.doubts import Doubter
 from nmt_gru.translation.engine import Engine
 from nmt_gru.translation.joining import Choice, best_joins
+from nmt_gru.translation.openings import closed, opened
 from nmt_gru.translation.search import Hypothesis
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ LAST_TRY = 3
 class SentenceTranslator:
     def __init__(self, model: Model, engine: Engine) -> None:
         self.engine, self.tokenizer, self.config = engine, model.tokenizer, model.config
+        self.src, self.tgt, self.alphabet = model.src, model.tgt, model.lexicon.alphabet
         self.facts = FactChecker(model.src, model.tgt, model.lexicon)
         self.aligner = Aligner(engine, model)
         self.doubter = Doubter(model.tokenizer, model.lexicon)
@@ -45,7 +47,8 @@ class SentenceTranslator:
     def clauses(self, sentences: list[Sentence], split: bool = True) -> list[list[list[int]]]:
         """Each sentence's tokens. An over-long sentence is cut into several clauses."""
         limit = self.config.clause_tokens if split else MAX_CLAUSE_TOKENS
-        sources = self.tokenizer.encode([sentence.text for sentence in sentences])
+        texts = [opened(sentence.text, self.src, self.alphabet) for sentence in sentences]
+        sources = self.tokenizer.encode(texts)
         return [
             list(cut_at_clauses(source, self.tokenizer, limit, self.openers)) for source in sources
         ]
@@ -108,7 +111,8 @@ class SentenceTranslator:
         repeats: list[Choice] = []  # other pieces that spell the same text
         first_lost: list[Fact] = []
         for choice in candidates:
-            text = without_stray_brackets(sentence.text, choice.text.strip())
+            text = closed(choice.text.strip(), sentence.text, self.tgt)
+            text = without_stray_brackets(sentence.text, text)
             text = without_stray_signs(sentence.text, text)
             lost, invented = self.facts.check(sentence, text)
             if lost and attempt < LAST_TRY:

@@ -80,6 +80,7 @@ def test_likely_mistakes_are_named(tmp_path):
     for kind in ("text", "markdown"):
         assert "Nothing has changed" in run("translate", "-i", path, "--type", kind).succeeded().err
     call("translate", "-i", path, "-o", tmp_path / "a.docx").refused("named as docx")
+    call("translate", "-i", path, "-o", tmp_path / "a.html").refused("named as html")
     assert "put -i before it" in call("translate", path).succeeded().err
 
 

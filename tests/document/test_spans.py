@@ -131,6 +131,7 @@ def test_a_label_keeps_its_point_and_a_quantity_does_not(echo, text, kept):
         ("It costs $2.5bn.", "It costs $2,5 billion."),
         ("It costs $300k.", "It costs $300\u202f000."),
         ("It costs $4M.", "It costs $4 million."),
+        ("It costs 45 k$ or 3M$.", "It costs 45\u202f000 $ or 3 million $."),
         ("We need approx. 20 chairs.", "We need approximately 20 chairs."),
     ],
 )

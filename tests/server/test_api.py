@@ -94,7 +94,12 @@ def test_a_bad_field_is_named(server, change, phrase):
 def test_other_refusals(server):
     assert server.ask("/translate", [1])[0] == 400
     assert server.ask("/translate", b"", **{"Content-Length": "3000000"})[0] == 413
-    assert server.ask("/translate")[0] == 405 and server.ask("/none")[0] == 404
+    assert server.ask("/translate") == (405, {"error": "Method Not Allowed"})
+    assert server.ask("/none")[0] == 404
+    as_curl_sends = {"Content-Type": "application/x-www-form-urlencoded"}
+    assert (
+        "application/json" in server.ask("/translate", b'{"q": "a"}', **as_curl_sends)[1]["error"]
+    )
     assert server.ask("/health", Host="rebound.example:80")[0] == 403
     assert server.ask("/health", Host="localhost:5000") == (200, {"status": "ok"})
     response = server.begin("/translate", method="OPTIONS").getresponse()
