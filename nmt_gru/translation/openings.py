@@ -20,8 +20,11 @@ def opened(source: str, src: str, alphabet: str) -> str:
     """`source` as the model reads it. `alphabet` has the characters that the model knows."""
 
     def with_space(match: re.Match[str]) -> str:
-        gains = match[2].isupper() if match[2] else match[1].lower() != match[1].upper()
-        return match[0] + " " * gains
+        if match[2]:
+            return match[0] + " " * match[2].isupper()
+        # A capital in mid-sentence begins a title, which is rightly taken for a name.
+        within = match.start() > 1 and match.string[match.start() - 2].isalnum()
+        return match[0] + " " * (match[1].islower() or (match[1].isupper() and not within))
 
     if base_language(src) == "fr" and "«" in alphabet:  # guillemets bring their own spaces
         source = re.sub(r'(?<=\S)"', " »", _OPENING_QUOTE.sub("« ", source))

@@ -10,6 +10,7 @@ from nmt_gru.translation.openings import closed, opened
     [
         ('"Close it," he said.', '" Close it," he said.'),
         ("It is 'good' (\"very\").", "It is ' good' (\" very\")."),
+        ('She said, "We saw "Cats" today."', 'She said, " We saw "Cats" today."'),
         ("Get 'em, they're hot.", None),
         ("Rock 'n' roll", None),
         ("(We leave.)", "( We leave.)"),
