@@ -34,9 +34,11 @@ mix_reverse_back="16000 labels=2 everyday=3.5 modern=1.3 technical=0.3 novels=0.
     dictionary=0.5 taught=1.3 back=1 europarl=0.35"
 mix_reverse="16000 labels=2 everyday=2.5 modern=1.3 technical=0.3 novels=0.12 tatoeba=1
     dictionary=0.8 taught=1.6 distilled=1.5 europarl=0.6"
+# For tools/minimum_risk.py, a mix says how many pairs of each group are read.
+mix_risk="16000 everyday=13000 modern=6000 taught=6000 europarl=3000"
 
 # A stage is its mix, its steps, the tokens in a batch, its learning rate, the share of it in which
-# that falls, and any further settings.
+# that falls, and any further settings. One of minimum risk training is `risk`, and its seed.
 large="train.softmax_samples=0 train.device_tokens=64000 train.warmup_steps=50 train.dropout=0.03"
 wide="train.softmax_samples=2000 train.variation=0.7 train.warmup_steps=40"
 case $name in
@@ -56,6 +58,7 @@ case $name in
             "back 1549 6000 0.0007 0.8 $wide train.dropout=0.06"
             "even 2247 8000 0.0009 0.8 $wide train.dropout=0.1"
             "polish 226 4000 0.00025 1 $wide train.dropout=0.1 train.warmup_steps=10"
+            "risk 1" "risk 2"
         )
         ;;
     fr-en)
@@ -100,14 +103,13 @@ ours() {
         -o "$text/$1.jsonl"
 }
 
-# prepare MIX: write the groups that are still missing, and make them a corpus in FOLDER/MIX.
-prepare() {
-    local mix=mix_$1 size groups data=() missing=() taught=() vocabulary
+# write_text MIX: write the groups that are still missing, and set `size` and `groups`.
+write_text() {
+    local mix=mix_$1 missing=() taught=()
     read -r -d '' size groups <<< "${!mix}" || true
     mkdir -p "$text"
+    if [[ ${TEACH:-1} == 0 ]]; then groups=$(sed 's/distilled=[0-9.]*//' <<< "$groups"); fi
     for group in $groups; do
-        [[ $group == distilled=* && ${TEACH:-1} == 0 ]] && continue
-        data+=(--data "$text/${group%=*}" --weight "${group#*=}")
         [[ -f $text/${group%=*}.fr ]] || missing+=(--only "${group%=*}")
     done
     if [[ ${missing[*]:-} == *distilled* ]]; then
@@ -134,7 +136,13 @@ prepare() {
         python "$scripts/en_fr/mix.py" "$corpora" "$text" "${missing[@]}" ${taught[@]+"${taught[@]}"} \
             ${style[@]+"${style[@]}"} --word-list "${WORDS:-/usr/share/dict/french}"
     fi
-    vocabulary=(--vocab-size "$size")
+}
+
+# prepare MIX: make its groups a corpus in FOLDER/MIX.
+prepare() {
+    write_text "$1"
+    local data=() vocabulary=(--vocab-size "$size")
+    for group in $groups; do data+=(--data "$text/${group%=*}" --weight "${group#*=}"); done
     if [[ -d $model && $(nmt-gru info -m "$model" --json) == *"\"vocab_size\": $size,"* ]]; then
         vocabulary=(--tokenizer "$model")
     elif [[ $name == en-fr-cho && $size == 16000 ]]; then
@@ -144,11 +152,12 @@ prepare() {
         --valid "$corpora/newstest/newstest2013" --src $src --tgt $tgt --out "$folder/$1"
 }
 
-for ((stage = first; stage <= last && stage <= ${#stages[@]}; stage++)); do
-    [[ -f $model-$stage.done ]] && continue
-    read -r mix steps batch rate decay further <<< "${stages[stage - 1]}"
+# likelihood STAGE MIX STEPS BATCH RATE DECAY [SETTING...]: train, and set `trained`.
+likelihood() {
+    local stage=$1 mix=$2 steps=$3 batch=$4 rate=$5 decay=$6 options=(--init-from "$model")
+    shift 6
     [[ -f $folder/$mix/corpus.json ]] || prepare "$mix"
-    options=(--init-from "$model") && ((stage == 1)) && [[ $name != fr-en ]] && options=()
+    ((stage == 1)) && [[ $name != fr-en ]] && options=()
     if ((stage > 1)) && [[ ! -d $model-$stage ]] &&
         ! cmp -s "$model/tokenizer.model" "$folder/$mix/tokenizer.model"; then
         python "$scripts/tools/change_vocabulary.py" "$model" "$folder/$mix" "$model" \
@@ -156,7 +165,7 @@ for ((stage = first; stage <= last && stage <= ${#stages[@]}; stage++)); do
     fi
     for setting in $shape train.batch_tokens="$batch" train.learning_rate="$rate" \
         train.decay="$decay" train.weight_decay=0.1 train.softmax_samples=1500 \
-        train.valid_every=1000000 $further; do
+        train.valid_every=1000000 "$@"; do
         options+=(--set "$setting")
     done
     nmt-gru train --data "$folder/$mix" --src $src --tgt $tgt --preset $preset \
@@ -168,6 +177,22 @@ for ((stage = first; stage <= last && stage <= ${#stages[@]}; stage++)); do
             python "$scripts/tools/average_models.py" "$model" "$trained" "$model-$stage-mean"
         trained=$model-$stage-mean
     fi
+}
+
+# risk STAGE SEED: the same, for minimum risk training. It is short, and an interruption restarts it.
+risk() {
+    local data=()
+    trained=$model-$1
+    [[ -f $trained/config.json ]] && return
+    write_text risk
+    for group in $groups; do data+=(--data "$text/$group"); done
+    python "$scripts/tools/minimum_risk.py" "$model" "$trained" "${data[@]}" --seed "$2"
+}
+
+for ((stage = first; stage <= last && stage <= ${#stages[@]}; stage++)); do
+    [[ -f $model-$stage.done ]] && continue
+    read -r -a plan <<< "${stages[stage - 1]}"
+    if [[ ${plan[0]} == risk ]]; then risk $stage "${plan[1]}"; else likelihood $stage "${plan[@]}"; fi
     python "$scripts/tools/ship_model.py" "$trained" "$model"
     touch "$model-$stage.done"
 done

@@ -15,10 +15,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import sacrebleu
+import torch
 
 from nmt_gru import Translator
+from nmt_gru.backends.pytorch import TorchBackend
 from nmt_gru.folder import load_model, save_model
-from tests.support import ROOT, call, make_pairs, run, write_aligned, write_lines
+from nmt_gru.model.weights import network_of
+from nmt_gru.translation.engine import Engine
+from tests.support import ROOT, call, make_pairs, run, train_arguments, write_aligned, write_lines
 
 needs_bash = pytest.mark.skipif(os.name != "posix", reason="needs bash")
 
@@ -158,6 +163,50 @@ def test_two_models_are_averaged(trained, tmp_path):
     assert script("tools/average_models.py", trained, "en-fr", tmp_path / "other").status == 2
 
 
+@pytest.fixture(scope="module")
+def risk():
+    return SimpleNamespace(**runpy.run_path(str(ROOT / "scripts" / "tools" / "minimum_risk.py")))
+
+
+@pytest.mark.parametrize("name", ["trained", "trained_attention"])
+def test_minimum_risk_scores_each_candidate_as_the_search_does(risk, name, request):
+    model = load_model(request.getfixturevalue(name))
+    sources, references = map(model.tokenizer.encode, map(list, zip(*make_pairs(6), strict=True)))
+    batch = list(risk.examples(model, list(zip(sources, references, strict=True))))
+    network = network_of(model)
+    found = risk.scores(network, batch, torch.arange(len(model.tokenizer)))
+    engine = Engine(TorchBackend(network), model.tokenizer)
+    for (source, targets, _), row in zip(batch, found.tolist(), strict=True):
+        totals = engine.score([source] * len(targets), targets)
+        means = [total / (len(target) + 1) for total, target in zip(totals, targets, strict=True)]
+        assert row == pytest.approx(means, abs=1e-4)
+
+
+def test_minimum_risk_favours_the_reference_and_the_candidates_near_it(risk):
+    reference = "la porte est rouge"
+    costs = [risk.cost(text, reference) for text in (reference, "la porte est verte", "xyz")]
+    assert costs[0] == pytest.approx(0, abs=1e-9) and 0 < costs[1] < costs[2] == 1
+    scores = torch.zeros(1, 4, requires_grad=True)
+    risk.loss(scores, torch.tensor([costs])).backward()
+    own, best, middle, worst = scores.grad[0].tolist()
+    assert own < 0 and best < middle < worst and best < 0 < worst
+
+
+def test_minimum_risk_training_improves_a_half_trained_model(corpus, tmp_path):
+    run_folder, pairs = tmp_path / "run", make_pairs(640, seed=5)
+    call(*train_arguments(corpus, run_folder, preset="attention-tiny"), "--steps", 30).succeeded()
+    long = [pair for pair in pairs if pair[0].count(" ") > 2]
+    data = f"{write_aligned(tmp_path / 'pairs', long)}={len(long)}"
+    options = "--data", data, "--rate", 0.0003
+    script("tools/minimum_risk.py", run_folder, tmp_path / "new", *options).succeeded()
+    sources, truth = map(list, zip(*long, strict=True))
+    before, after = (
+        sacrebleu.corpus_chrf(Translator.load(tmp_path / name).translate(sources), [truth]).score
+        for name in ("run", "new")
+    )
+    assert after > before
+
+
 @needs_bash
 def test_the_recipe_goes_on_from_a_shipped_model_with_its_vocabulary(tmp_path):
     env = stand_ins(tmp_path, nmt_gru="echo '{\"vocab_size\": 16000,'", python="", xzcat="")
@@ -188,10 +237,12 @@ def test_the_recipe_repeats_nothing_after_an_interruption(tmp_path):
     env = stand_ins(tmp_path, nmt_gru="", python=python, xzcat="")
     recipe = ["bash", ROOT / "scripts" / "recipe_en_fr.sh", "corpora", tmp_path, "en-fr"]
     assert run(11, 13, command=recipe, env=env).status == 1
-    run(11, 13, command=recipe, env=env).succeeded()
+    run(11, 14, command=recipe, env=env).succeeded()
     log = Path(env["LOG"]).read_text()
     assert re.findall(r"nmt-gru train .*-(\d+)$", log, re.M) == ["11", "12", "12", "13"]
     assert re.findall(r"average_models.*-(\d+)-mean$", log, re.M) == ["11", "12", "13"]
+    assert f"minimum_risk.py {tmp_path}/en-fr {tmp_path}/en-fr-14 --data {tmp_path}/text/" in log
+    assert log.endswith(f"ship_model.py {tmp_path}/en-fr-14 {tmp_path}/en-fr\n")
 
 
 @needs_bash
