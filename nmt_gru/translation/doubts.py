@@ -15,6 +15,7 @@ SURE_SCORE = -0.46
 LEAST_COVERAGE = 0.35  # of one target token's attention, for each token of a source word
 SMALL_WORDS = 100  # the commonest words often have no counterpart
 SHOWN_WORDS = 4
+CUT_SHORT = "cut short"
 
 
 class Doubter:
@@ -28,7 +29,7 @@ class Doubter:
         """`source` is the clause of `sentence` that `hypothesis` translates, as `text`."""
         doubts = []
         if hypothesis.capped:
-            doubts.append("cut short")
+            doubts.append(CUT_SHORT)
         if hypothesis.score < LOW_SCORE:
             doubts.append("low score")
         unsure = hypothesis.score < SURE_SCORE

@@ -11,7 +11,7 @@ from nmt_gru.document.sentence import Sentence
 from nmt_gru.folder import Model
 from nmt_gru.translation.alignment import Aligner
 from nmt_gru.translation.clauses import cut_at_clauses, function_words, left_open
-from nmt_gru.translation.doubts import Doubter
+from nmt_gru.translation.doubts import CUT_SHORT, Doubter
 from nmt_gru.translation.engine import Engine
 from nmt_gru.translation.joining import Choice, best_joins
 from nmt_gru.translation.openings import closed, opened
@@ -58,8 +58,6 @@ class SentenceTranslator:
     ) -> list[list[Choice]]:
         cuts = self.clauses(sentences, split)
         searched = self.engine.search([clause for cut in cuts for clause in cut], beam, n)
-        if capped := sum(hypotheses[0].capped for hypotheses in searched):
-            log.warning("%d translation(s) hit the length cap, and were cut short.", capped)
         remaining, chosen, retries = iter(searched), [], {}
         for index, (sentence, cut) in enumerate(giving_way(zip(sentences, cuts, strict=True))):
             found = [self.doubter.without_gaps(clause, next(remaining), n) for clause in cut]
@@ -75,6 +73,8 @@ class SentenceTranslator:
             for index, more in zip(retries, retried, strict=True):
                 distinct = {choice.text: choice for choice in (*more, *results[index])}
                 results[index] = sorted(distinct.values(), key=lambda choice: -choice.score)[:n]
+        if attempt == 1 and (capped := sum(CUT_SHORT in best.doubts for best, *_ in results)):
+            log.warning("%d translation(s) hit the length cap, and were cut short.", capped)
         return results
 
     def _candidates(
