@@ -30,9 +30,12 @@ class Doubter:
         doubts = []
         if hypothesis.capped:
             doubts.append(CUT_SHORT)
-        if hypothesis.score < LOW_SCORE:
+        # A language that says the same in fewer tokens has more to guess at each of them, so the
+        # longer side is the measure. One pair of limits then serves both directions.
+        score = hypothesis.log_prob / (1 + max(len(source), len(hypothesis.tokens)))
+        if score < LOW_SCORE:
             doubts.append("low score")
-        unsure = hypothesis.score < SURE_SCORE
+        unsure = score < SURE_SCORE
         if len(words := self.uncovered(source, hypothesis.coverage)) > (0 if unsure else 1):
             doubts.append("perhaps left out: " + ", ".join(words[:SHOWN_WORDS]))
         if len(words := self.invented(sentence.text, text)) > (0 if unsure else 1):

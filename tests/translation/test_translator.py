@@ -6,6 +6,7 @@ import random
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -180,6 +181,15 @@ def test_doubts_name_their_reason(trained, preferring, tokenizer):
     assert "low score" in lost.doubts
     (babble,) = preferring({BYTES[ord("q")]: 5}).n_best("red door", 1)[0]
     assert any(doubt.startswith("perhaps no word: q") for doubt in babble.doubts)
+
+
+@pytest.mark.parametrize(("log_prob", "doubts"), [(-5, ()), (-6, ("low score",))])
+def test_a_pair_is_as_doubtful_in_either_direction(tokenizer, lexicon, log_prob, doubts):
+    doubter, sentence = Doubter(tokenizer, lexicon), SimpleNamespace(text="")
+    short, long = [BYTES[ord("1")]] * 4, [BYTES[ord("1")]] * 9
+    for source, target in (short, long), (long, short):
+        hypothesis = Hypothesis(target, log_prob, len(target) + 1, False, np.ones(0))
+        assert doubter.doubts(sentence, source, hypothesis, "") == doubts
 
 
 def test_a_word_without_attention_is_doubted(tokenizer, lexicon):
