@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from nmt_gru.text.languages import base_language
+from nmt_gru.text.lexicon import Lexicon
 
 _IN_FULL = {
     "approx": "approximately",
@@ -20,10 +21,14 @@ _SPELT_OUT = re.compile(rf"(?i)(?<![\w./-])({'|'.join(_IN_FULL)})\.(?= \S)")
 _OTHERS = "apt art ca cf ch est etc ext fig hr hrs lb lbs max min mins no oz p pp ref sec tbsp tel"
 _OTHERS += " tsp ver vol vs av bd chap"
 _ANY = re.compile(rf"(?i)\b(?:{'|'.join((*_IN_FULL, *_OTHERS.split()))})\. $")
+_FEMININE = "(?:[lnstv]?e|euse|t?rice|ère|ive)"
 _FRENCH = re.compile(
     r"\b[Ee]nv\.(?= [0-9])|\b(?P<century>[IVX]{1,5})(?=(?:e|ème|ᵉ) (?:siècle|arrondissement))"
-    r"|(?<=[0-9])\s?(?P<magnitude>M|Mds?)(?P<sign>[€$£])|(?<=[a-zé])(?P<inclusive>(?:·[a-zèé]{1,6})+)\b"
+    r"|(?<=[0-9])\s?(?P<magnitude>M|Mds?)(?P<sign>[€$£])"
+    rf"|(?<=[a-zé])(?P<inclusive>(?:·[a-zèé]{{1,6}})+|\.{_FEMININE}\.s)\b"
 )
+_BRACKETED_FEMININE = re.compile(rf"\b([^\W\d_]{{2,}})\(({_FEMININE})(s?)\)")
+_CALLS = ("alert", "log")  # log(e) is code, though "loge" is a word
 _FRENCH_MAGNITUDES = {"M": " millions", "Md": " milliards", "Mds": " milliards"}
 _FRENCH_CURRENCIES = {"€": " d'euros", "$": " de dollars", "£": " de livres"}
 _ROMAN = {"I": 1, "V": 5, "X": 10}
@@ -40,8 +45,21 @@ def abbreviations(text: str, src: str) -> Iterator[tuple[int, int, str]]:
             yield match.start(), match.end(), cased
 
 
+def bracketed_feminines(text: str, src: str, lexicon: Lexicon) -> Iterator[tuple[int, int, str]]:
+    """`connecté(e)` is read as `connecté`, since a model would copy the brackets."""
+    for match in _BRACKETED_FEMININE.finditer(text) if base_language(src) == "fr" else ():
+        word, ending, plural = match.groups()
+        feminine = re.sub("(?i)er$", "èr", word) + "e"
+        if (
+            len(ending) > 1
+            or word[-1] == "é"
+            or (word not in _CALLS and lexicon.usual_case(feminine))
+        ):
+            yield *match.span(), word + plural * (word[-1] not in "sx")
+
+
 def _french_in_full(match: re.Match[str]) -> str:
-    if match["inclusive"]:  # étudiant·e·s
+    if match["inclusive"]:  # étudiant·e·s, or étudiant.e.s
         return "s" * match[0].endswith("s")
     if match["century"]:
         values = [_ROMAN[letter] for letter in match["century"]]

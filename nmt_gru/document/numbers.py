@@ -138,6 +138,8 @@ def localized(number: str, src: str, tgt: str, label: bool = False) -> str:
         return number
     if re.fullmatch(r"[^-e]+-[^-]+", number):  # a range
         return "-".join(localized(end, src, tgt, label) for end in number.split("-"))
+    if rating := re.fullmatch(r"([0-9]{1,2}[.,][0-9]{1,2})(/(?:5|10|20|100))", number):
+        return localized(rating[1], src, tgt, label) + rating[2]
     (group, point), (new_group, new_point) = _separators(src), _separators(tgt)
     # Where the comma is the decimal sign, many write 1.300 for 1 300. English would read 1.3.
     if (

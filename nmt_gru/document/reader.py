@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from nmt_gru.document import layout, spans
-from nmt_gru.document.abbreviations import abbreviations
+from nmt_gru.document.abbreviations import abbreviations, bracketed_feminines
 from nmt_gru.document.casing import in_capitals, ordinary_case
 from nmt_gru.document.codes import codes
 from nmt_gru.document.names import people, unknown_names
@@ -63,6 +63,7 @@ class Reader:
             *([partial(self.glossary.find, lexicon=lexicon)] if self.glossary else []),
             spans.emoji,
             partial(abbreviations, src=src),
+            partial(bracketed_feminines, src=src, lexicon=lexicon),
             signed_figures,
             partial(french_times, src=src),
             partial(times_and_telephones, lexicon=lexicon),

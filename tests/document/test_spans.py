@@ -95,6 +95,10 @@ def test_ordinary_text_has_no_span(sentences, text):
         ("0.007", "en", "fr", "0,007"),
         ("1.5-2.5", "en", "fr", "1,5-2,5"),
         (".25", "en", "fr", "0,25"),
+        ("15,5/20", "fr", "en", "15.5/20"),
+        ("4.5/5", "en", "fr", "4,5/5"),
+        ("3.10/3.11", "en", "fr", "3.10/3.11"),
+        ("1.234/2005", "fr", "en", "1.234/2005"),
         ("-1,200.5", "en", "fr", "-1\u202f200,5"),
         ("1.5e-10", "en", "fr", "1,5e-10"),
         ("1,2", "en", "fr", "1,2"),  # not an English number
@@ -199,6 +203,10 @@ def test_spacing_around_spans_is_kept(echo, text):
         ("la porte ferme a 17h30 ou 9 h 05", "la porte ferme a 17:30 ou 9:05"),
         ("le XIXe siècle a env. 20 portes", "le 19e siècle a environ 20 portes"),
         ("la porte ouvert·e·s", "la porte ouverts"),
+        ("la porte ouvert.e.s", "la porte ouverts"),
+        ("les invité(e)s et les directeur(trices)", "les invités et les directeurs"),
+        ("le port(e) fermé(e)(s)", "le port fermé(s)"),
+        ("la porte print(e) ou f(e) et la porte(s)", "la porte print(e) ou f(e) et la porte(s)"),
         ("la porte de 2,5 M€", "la porte de 2.5 millions d'euros"),
     ],
 )
