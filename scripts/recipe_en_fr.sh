@@ -39,6 +39,7 @@ mix_risk="16000 everyday=13000 modern=6000 taught=6000 europarl=3000"
 
 # A stage is its mix, its steps, the tokens in a batch, its learning rate, the share of it in which
 # that falls, and any further settings. One of minimum risk training is `risk`, and its seed.
+# With `mean` before it, a stage ends in the mean of its first and last weights.
 large="train.softmax_samples=0 train.device_tokens=64000 train.warmup_steps=50 train.dropout=0.03"
 wide="train.softmax_samples=2000 train.variation=0.7 train.warmup_steps=40"
 case $name in
@@ -55,17 +56,17 @@ case $name in
             "broad 1931 5000 0.0009 0 $wide train.dropout=0.04"
             "best 2122 5000 0.0008 1 $wide train.dropout=0.05"
             "best 3141 6000 0.0008 0.75 $wide train.dropout=0.07"
-            "back 1549 6000 0.0007 0.8 $wide train.dropout=0.06"
-            "even 2247 8000 0.0009 0.8 $wide train.dropout=0.1"
-            "polish 226 4000 0.00025 1 $wide train.dropout=0.1 train.warmup_steps=10"
-            "risk 1" "risk 2"
+            "mean back 1549 6000 0.0007 0.8 $wide train.dropout=0.06"
+            "mean even 2247 8000 0.0009 0.8 $wide train.dropout=0.1"
+            "mean polish 226 4000 0.00025 1 $wide train.dropout=0.1 train.warmup_steps=10"
+            "risk 1" "mean risk 2"
         )
         ;;
     fr-en)
         shape="" preset=attention-small text=$folder/text-fr src=fr tgt=en style=(--into-english)
         stages=(
             "reverse 3909 4000 0.0011 0.7 $wide train.dropout=0.03"
-            "reverse_back 1179 5000 0.0008 0.8 $wide train.dropout=0.03"
+            "mean reverse_back 1179 5000 0.0008 0.8 $wide train.dropout=0.03"
         )
         [[ -d $model ]] || cp -r "$folder/en-fr" "$model"
         ;;
@@ -171,12 +172,6 @@ likelihood() {
     nmt-gru train --data "$folder/$mix" --src $src --tgt $tgt --preset $preset \
         --nproc "${NPROC:-1}" --steps "$steps" ${options[@]+"${options[@]}"} --out "$model-$stage"
     trained=$model-$stage/last
-    if [[ $mix =~ back|even|polish ]]; then
-        # Once the mean is written, $model may have been replaced by it.
-        [[ -f $model-$stage-mean/config.json ]] ||
-            python "$scripts/tools/average_models.py" "$model" "$trained" "$model-$stage-mean"
-        trained=$model-$stage-mean
-    fi
 }
 
 # risk STAGE SEED: the same, for minimum risk training. It is short, and an interruption restarts it.
@@ -189,10 +184,19 @@ risk() {
     python "$scripts/tools/minimum_risk.py" "$model" "$trained" "${data[@]}" --seed "$2"
 }
 
+# mean: replace `trained` by the mean of it and the model that it started from.
+mean() {
+    # Once the mean is written, $model may have been replaced by it.
+    [[ -f $model-$stage-mean/config.json ]] ||
+        python "$scripts/tools/average_models.py" "$model" "$trained" "$model-$stage-mean"
+    trained=$model-$stage-mean
+}
+
 for ((stage = first; stage <= last && stage <= ${#stages[@]}; stage++)); do
     [[ -f $model-$stage.done ]] && continue
-    read -r -a plan <<< "${stages[stage - 1]}"
+    read -r -a plan <<< "${stages[stage - 1]#mean }"
     if [[ ${plan[0]} == risk ]]; then risk $stage "${plan[1]}"; else likelihood $stage "${plan[@]}"; fi
+    if [[ ${stages[stage - 1]} == mean\ * ]]; then mean; fi
     python "$scripts/tools/ship_model.py" "$trained" "$model"
     touch "$model-$stage.done"
 done

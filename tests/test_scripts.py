@@ -237,12 +237,13 @@ def test_the_recipe_repeats_nothing_after_an_interruption(tmp_path):
     env = stand_ins(tmp_path, nmt_gru="", python=python, xzcat="")
     recipe = ["bash", ROOT / "scripts" / "recipe_en_fr.sh", "corpora", tmp_path, "en-fr"]
     assert run(11, 13, command=recipe, env=env).status == 1
-    run(11, 14, command=recipe, env=env).succeeded()
+    run(11, 15, command=recipe, env=env).succeeded()
     log = Path(env["LOG"]).read_text()
     assert re.findall(r"nmt-gru train .*-(\d+)$", log, re.M) == ["11", "12", "12", "13"]
-    assert re.findall(r"average_models.*-(\d+)-mean$", log, re.M) == ["11", "12", "13"]
+    assert re.findall(r"average_models.*-(\d+)-mean$", log, re.M) == ["11", "12", "13", "15"]
     assert f"minimum_risk.py {tmp_path}/en-fr {tmp_path}/en-fr-14 --data {tmp_path}/text/" in log
-    assert log.endswith(f"ship_model.py {tmp_path}/en-fr-14 {tmp_path}/en-fr\n")
+    assert f"ship_model.py {tmp_path}/en-fr-14 {tmp_path}/en-fr\n" in log
+    assert log.endswith(f"ship_model.py {tmp_path}/en-fr-15-mean {tmp_path}/en-fr\n")
 
 
 @needs_bash
