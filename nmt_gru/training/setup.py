@@ -110,13 +110,13 @@ def _check_same_parent(job: Job, run: RunFolder, origin: Origin) -> None:
     if not job.init_from or origin.parent == "?":
         return
     if origin.parent is None:
-        raise _refusal(run, "no `init_from`")
+        raise _refusal(run, "no `init_from`", same_model=False)
     try:
         name, checksum = _identify(find_model(job.init_from))
     except NmtGruError:  # it has been deleted since, which does no harm
         return
     if name != origin.parent and checksum != origin.parent_sha256:
-        raise _refusal(run, f"`init_from` {origin.parent}, not {job.init_from}")
+        raise _refusal(run, f"`init_from` {origin.parent}, not {job.init_from}", same_model=False)
 
 
 def _given_corpus(job: Job) -> Corpus | None:
@@ -151,7 +151,7 @@ def _resumed_config(job: Job, run: RunFolder) -> Config:
         raise damaged(run.config, f"it has no {min(missing)}")
     saved = Config(preset or DEFAULT_PRESET).changed(settings)
     if job.preset not in (None, saved.preset):
-        raise _refusal(run, f"`preset` {saved.preset}, not {job.preset}")
+        raise _refusal(run, f"`preset` {saved.preset}, not {job.preset}", same_model=False)
     changes = dict(job.changes)
     for key in ("train.learning_rate", "train.anchor"):  # "auto" was settled when the run began
         if changes.get(key, 0) is None:
@@ -160,7 +160,8 @@ def _resumed_config(job: Job, run: RunFolder) -> Config:
     for key in KEYS:
         if config[key] != saved[key]:
             if key.startswith(FIXED_ON_RESUME):
-                raise _refusal(run, f"{key} = {saved[key] or 'auto'}, not {config[key]}")
+                difference = f"{key} = {saved[key] or 'auto'}, not {config[key]}"
+                raise _refusal(run, difference, same_model=not key.startswith("model."))
             log.info("%s changes from %s to %s.", key, saved[key], config[key])
     return config
 
@@ -192,8 +193,10 @@ def _edited(option: str) -> str:
     return ", or its files have changed since" if option in ("--data", "--valid") else ""
 
 
-def _refusal(run: RunFolder, difference: str) -> NmtGruError:
+def _refusal(run: RunFolder, difference: str, same_model: bool = True) -> NmtGruError:
+    """The run's weights are offered only to someone who has not asked for another model."""
+    hint = f" (`init_from` {run.path} carries its weights over)" if same_model else ""
     return NmtGruError(
-        f"{run.path} was started with {difference}. Resume it as it was, or choose another `out` "
-        f"(`init_from` {run.path} carries its weights over)."
+        f"{run.path} was started with {difference}. "
+        f"Resume it as it was, or choose another `out`{hint}."
     )

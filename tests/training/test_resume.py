@@ -144,7 +144,7 @@ def test_changes_are_applied_or_refused_by_name(corpus, stopped, tmp_path):
     train(corpus, stopped, "--data", corpus / "test").refused("--data")
     train(corpus, stopped, "--seed", 2).refused("train.seed = 1, not 2")
     train(corpus, stopped, "--set", "model.cell=lstm").refused("model.cell")
-    train(corpus, stopped, "--preset", "cho-small").refused("--preset cho-tiny")
+    train(corpus, stopped, "--preset", "cho-small").refused("--preset cho-tiny", "another --out.")
     edited = shutil.copytree(corpus, tmp_path / "edited")
     write_aligned(edited / "train", make_pairs(1000, seed=7))
     train(edited, stopped).refused("files have changed")
