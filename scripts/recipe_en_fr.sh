@@ -35,11 +35,12 @@ mix_reverse_back="16000 labels=2 everyday=3.5 modern=1.3 technical=0.3 novels=0.
 mix_reverse="16000 labels=2 everyday=2.5 modern=1.3 technical=0.3 novels=0.12 tatoeba=1
     dictionary=0.8 taught=1.6 distilled=1.5 europarl=0.6"
 # For tools/minimum_risk.py, a mix says how many pairs of each group are read.
-mix_risk="16000 everyday=13000 modern=6000 taught=6000 europarl=3000"
+mix_sample="16000 everyday=13000 modern=6000 taught=6000 europarl=3000"
+mix_plain="16000 everyday=19000 modern=3000"
 
 # A stage is its mix, its steps, the tokens in a batch, its learning rate, the share of it in which
-# that falls, and any further settings. One of minimum risk training is `risk`, and its seed.
-# With `mean` before it, a stage ends in the mean of its first and last weights.
+# that falls, and any further settings. One of minimum risk training is `risk`, its mix and its seed.
+# After `mean=S`, a stage ends in a mean of its first and last weights, of which S is the last's share.
 large="train.softmax_samples=0 train.device_tokens=64000 train.warmup_steps=50 train.dropout=0.03"
 wide="train.softmax_samples=2000 train.variation=0.7 train.warmup_steps=40"
 case $name in
@@ -56,17 +57,17 @@ case $name in
             "broad 1931 5000 0.0009 0 $wide train.dropout=0.04"
             "best 2122 5000 0.0008 1 $wide train.dropout=0.05"
             "best 3141 6000 0.0008 0.75 $wide train.dropout=0.07"
-            "mean back 1549 6000 0.0007 0.8 $wide train.dropout=0.06"
-            "mean even 2247 8000 0.0009 0.8 $wide train.dropout=0.1"
-            "mean polish 226 4000 0.00025 1 $wide train.dropout=0.1 train.warmup_steps=10"
-            "risk 1" "mean risk 2"
+            "mean=0.5 back 1549 6000 0.0007 0.8 $wide train.dropout=0.06"
+            "mean=0.5 even 2247 8000 0.0009 0.8 $wide train.dropout=0.1"
+            "mean=0.5 polish 226 4000 0.00025 1 $wide train.dropout=0.1 train.warmup_steps=10"
+            "risk sample 1" "mean=0.5 risk sample 2" "mean=0.25 risk plain 3"
         )
         ;;
     fr-en)
         shape="" preset=attention-small text=$folder/text-fr src=fr tgt=en style=(--into-english)
         stages=(
             "reverse 3909 4000 0.0011 0.7 $wide train.dropout=0.03"
-            "mean reverse_back 1179 5000 0.0008 0.8 $wide train.dropout=0.03"
+            "mean=0.5 reverse_back 1179 5000 0.0008 0.8 $wide train.dropout=0.03"
         )
         [[ -d $model ]] || cp -r "$folder/en-fr" "$model"
         ;;
@@ -174,29 +175,32 @@ likelihood() {
     trained=$model-$stage/last
 }
 
-# risk STAGE SEED: the same, for minimum risk training. It is short, and an interruption restarts it.
+# risk STAGE MIX SEED: the same, for minimum risk training. An interruption restarts it.
 risk() {
     local data=()
     trained=$model-$1
     [[ -f $trained/config.json ]] && return
-    write_text risk
+    write_text "$2"
     for group in $groups; do data+=(--data "$text/$group"); done
-    python "$scripts/tools/minimum_risk.py" "$model" "$trained" "${data[@]}" --seed "$2"
+    python "$scripts/tools/minimum_risk.py" "$model" "$trained" "${data[@]}" --seed "$3"
 }
 
-# mean: replace `trained` by the mean of it and the model that it started from.
+# mean SHARE: replace `trained` by the mean of it and the model that it started from.
 mean() {
     # Once the mean is written, $model may have been replaced by it.
     [[ -f $model-$stage-mean/config.json ]] ||
-        python "$scripts/tools/average_models.py" "$model" "$trained" "$model-$stage-mean"
+        python "$scripts/tools/average_models.py" "$model" "$trained" "$model-$stage-mean" \
+            --share "$1"
     trained=$model-$stage-mean
 }
 
 for ((stage = first; stage <= last && stage <= ${#stages[@]}; stage++)); do
     [[ -f $model-$stage.done ]] && continue
-    read -r -a plan <<< "${stages[stage - 1]#mean }"
-    if [[ ${plan[0]} == risk ]]; then risk $stage "${plan[1]}"; else likelihood $stage "${plan[@]}"; fi
-    if [[ ${stages[stage - 1]} == mean\ * ]]; then mean; fi
+    read -r -a plan <<< "${stages[stage - 1]}"
+    share=
+    if [[ ${plan[0]} == mean=* ]]; then share=${plan[0]#mean=} plan=("${plan[@]:1}"); fi
+    if [[ ${plan[0]} == risk ]]; then risk $stage "${plan[@]:1}"; else likelihood $stage "${plan[@]}"; fi
+    if [[ $share ]]; then mean "$share"; fi
     python "$scripts/tools/ship_model.py" "$trained" "$model"
     touch "$model-$stage.done"
 done

@@ -157,9 +157,11 @@ def test_two_models_are_averaged(trained, tmp_path):
     model = load_model(trained)
     tripled = {name: 3 * weight for name, weight in model.weights.items()}
     save_model(replace(model, weights=tripled), tmp_path / "tripled", "A card")
-    script("tools/average_models.py", trained, tmp_path / "tripled", tmp_path / "mean").succeeded()
-    mean = load_model(tmp_path / "mean").weights
-    assert all(np.allclose(mean[name], 2 * weight) for name, weight in model.weights.items())
+    for options, times in ((), 2), (("--share", 0.25), 1.5):
+        out = tmp_path / f"times-{times}"
+        script("tools/average_models.py", trained, tmp_path / "tripled", out, *options).succeeded()
+        mean = load_model(out).weights
+        assert all(np.allclose(mean[k], times * weight) for k, weight in model.weights.items())
     assert script("tools/average_models.py", trained, "en-fr", tmp_path / "other").status == 2
 
 
@@ -237,13 +239,15 @@ def test_the_recipe_repeats_nothing_after_an_interruption(tmp_path):
     env = stand_ins(tmp_path, nmt_gru="", python=python, xzcat="")
     recipe = ["bash", ROOT / "scripts" / "recipe_en_fr.sh", "corpora", tmp_path, "en-fr"]
     assert run(11, 13, command=recipe, env=env).status == 1
-    run(11, 15, command=recipe, env=env).succeeded()
+    run(11, 16, command=recipe, env=env).succeeded()
     log = Path(env["LOG"]).read_text()
     assert re.findall(r"nmt-gru train .*-(\d+)$", log, re.M) == ["11", "12", "12", "13"]
-    assert re.findall(r"average_models.*-(\d+)-mean$", log, re.M) == ["11", "12", "13", "15"]
+    means = re.findall(r"average_models.*-(\d+)-mean --share (.*)", log)
+    assert means == [("11", "0.5"), ("12", "0.5"), ("13", "0.5"), ("15", "0.5"), ("16", "0.25")]
+    assert re.search(r"en-fr-16 --data \S+/everyday=19000 --data \S+ --seed 3\n", log)
     assert f"minimum_risk.py {tmp_path}/en-fr {tmp_path}/en-fr-14 --data {tmp_path}/text/" in log
     assert f"ship_model.py {tmp_path}/en-fr-14 {tmp_path}/en-fr\n" in log
-    assert log.endswith(f"ship_model.py {tmp_path}/en-fr-15-mean {tmp_path}/en-fr\n")
+    assert log.endswith(f"ship_model.py {tmp_path}/en-fr-16-mean {tmp_path}/en-fr\n")
 
 
 @needs_bash
