@@ -68,6 +68,8 @@ case $name in
         stages=(
             "reverse 3909 4000 0.0011 0.7 $wide train.dropout=0.03"
             "mean=0.5 reverse_back 1179 5000 0.0008 0.8 $wide train.dropout=0.03"
+            "risk sample 1"
+            "mean=0.5 reverse_back 2044 5000 0.0008 0.8 $wide train.dropout=0.05"
         )
         [[ -d $model ]] || cp -r "$folder/en-fr" "$model"
         ;;
@@ -80,6 +82,8 @@ case $name in
             "parliament 3862 4000 0.00064 0" "parliament 2102 24000 0.0012 0.8 $large"
             "short 1032 3000 0.001 0 $wide train.variation=0.9 train.dropout=0"
             "whole 3135 4000 0.001 0.75 $wide train.variation=0.9 train.dropout=0.02"
+            "risk sample 1"
+            "mean=0.7 whole 3776 4000 0.0008 0.8 $wide train.variation=0.9 train.dropout=0.02"
         )
         ;;
     *) echo "$usage" >&2 && exit 2 ;;
