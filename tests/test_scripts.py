@@ -254,7 +254,7 @@ def test_the_recipe_repeats_nothing_after_an_interruption(tmp_path):
 def test_the_recipe_lets_the_models_teach_each_other(tmp_path):
     env = stand_ins(tmp_path, nmt_gru="", python="", xzcat="")
     recipe = ["bash", ROOT / "scripts" / "recipe_en_fr.sh"]
-    run("corpora", tmp_path, "en-fr-cho", 6, command=recipe, env=env).succeeded()
+    run("corpora", tmp_path, "en-fr-cho", 6, 6, command=recipe, env=env).succeeded()
     run("corpora", tmp_path, "en-fr", 11, 11, command=recipe, env=env).succeeded()
     log = Path(env["LOG"]).read_text()
     teachers = re.findall(r"--teacher \S+/(\S+) .* --src (\w+) .*/(\w+)\.jsonl", log)
