@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cache
 
 from nmt_gru.document.spans import Found, Span
-from nmt_gru.text.languages import base_language
 from nmt_gru.text.lexicon import Lexicon
 from nmt_gru.text.placeholders import NUMBER, Kind, is_long
 from nmt_gru.text.quantities import Quantity, quantities_in_digits
@@ -15,9 +14,6 @@ _SPACES = " \xa0\u2009\u202f"
 _DIGIT = re.compile("[0-9]")
 _CLOCK = re.compile(
     r"(?i)(?<![\w.,:])[0-9]{1,2}(?:[:.][0-5][0-9]){0,2}\s?(?:[ap]m\b|[ap]\.m\b(\.(?=\s*(\w*)))?)"
-)
-_FRENCH_CLOCK = re.compile(
-    r"(?<![\w.,:])([01]?[0-9]|2[0-4])\s?h\s?([0-5][0-9])\b(?!\s?m(?:i?n)?\b)"
 )
 _SIGNED = re.compile(
     r"(?<![\w.,])(?:(?:[0-9]++ ?)?[¼-¾⅐-⅞]|[0-9]++(?: [*×] [0-9]++)++(?![.,][0-9])"
@@ -81,12 +77,6 @@ def signed_figures(text: str) -> Found:
     for match in _SIGNED.finditer(text) if _DIGIT.search(text) or not text.isascii() else ():
         if not (match["inches"] and quoted and quoted.start() < match.start()):
             yield *match.span(), Span(match[0], Kind.NUMBER)
-
-
-def french_times(text: str, src: str) -> Found:
-    """17h30 is 17:30 in other languages."""
-    for match in _FRENCH_CLOCK.finditer(text) if base_language(src) == "fr" else ():
-        yield *match.span(), Span(f"{match[1]}:{match[2]}", Kind.NUMBER)
 
 
 def amounts(

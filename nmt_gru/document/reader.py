@@ -11,14 +11,9 @@ from nmt_gru.document import layout, spans
 from nmt_gru.document.abbreviations import abbreviations, bracketed_feminines
 from nmt_gru.document.casing import in_capitals, ordinary_case
 from nmt_gru.document.codes import codes
+from nmt_gru.document.hours import french_hours, opening_hours
 from nmt_gru.document.names import people, unknown_names
-from nmt_gru.document.numbers import (
-    amounts,
-    french_times,
-    numbers,
-    signed_figures,
-    times_and_telephones,
-)
+from nmt_gru.document.numbers import amounts, numbers, signed_figures, times_and_telephones
 from nmt_gru.document.sentence import Sentence, within_masks
 from nmt_gru.document.spans import Parts, Span, protect, unmasked
 from nmt_gru.text.languages import base_language
@@ -65,7 +60,8 @@ class Reader:
             partial(abbreviations, src=src),
             partial(bracketed_feminines, src=src, lexicon=lexicon),
             signed_figures,
-            partial(french_times, src=src),
+            partial(opening_hours, src=src),
+            partial(french_hours, src=src),
             partial(times_and_telephones, lexicon=lexicon),
             partial(amounts, src=src, tgt=tgt, lexicon=lexicon),
             partial(codes, lexicon=lexicon),

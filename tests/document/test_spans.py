@@ -200,7 +200,6 @@ def test_spacing_around_spans_is_kept(echo, text):
     [
         ("la porte 1 300,5 et 1.300", "la porte 1,300.5 et 1,300"),
         ("la version 1.300 ou 192.168.100.200", "la version 1.300 ou 192.168.100.200"),
-        ("la porte ferme a 17h30 ou 9 h 05", "la porte ferme a 17:30 ou 9:05"),
         ("le XIXe siècle a env. 20 portes", "le 19e siècle a environ 20 portes"),
         ("la porte ouvert·e·s", "la porte ouverts"),
         ("la porte ouvert.e.s", "la porte ouverts"),
