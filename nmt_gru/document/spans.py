@@ -11,7 +11,7 @@ from functools import cache
 
 import regex
 
-from nmt_gru.text.lexicon import Lexicon
+from nmt_gru.text.lexicon import WORD, Lexicon
 from nmt_gru.text.normalize import normalize_source
 from nmt_gru.text.placeholders import MASK, Kind
 
@@ -83,11 +83,19 @@ def protect(parts: Parts, find: Finder) -> Parts:
             for start, end, span in find(part):
                 if isinstance(span, Span):
                     span = Span(span.text, span.kind, span.keeps_order, span.cuts, part[start:end])
+                elif _among_capitals(part, start, end):
+                    span = span.upper()
                 result += part[done:start], span
                 done = end
             part = part[done:]
         result.append(part)
     return [part for part in result if part]
+
+
+def _among_capitals(text: str, start: int, end: int) -> bool:
+    """What is spelt out must not make a sentence in capitals look like one full of acronyms."""
+    around = f"{text[max(0, start - 40) : start]} {text[end : end + 40]}"
+    return around.isupper() and len(WORD.findall(around)) > 1
 
 
 def unmasked(masked: str, waiting: Iterator[Span]) -> Parts:

@@ -70,6 +70,17 @@ def test_capitals_do_not_touch_a_span(echo):
     assert echo("SEE example.org/a TODAY") == "SEE example.org/a TODAY"
 
 
+def test_what_is_spelt_out_leaves_a_sentence_in_capitals(echo, sentences):
+    for amount in ("$2.5BN", "$2.5bn"):
+        (sentence,) = sentences(f"THE BRIDGE COSTS {amount} TO OPEN.")
+        assert sentence.text[1:].islower()
+        assert echo(f"THE BRIDGE COSTS {amount}.") == "THE BRIDGE COSTS $2,5 BILLION."
+    french = {"src": "fr", "tgt": "en", "swapped": True}
+    assert echo("LA PORTE EN 48H", **french) == "LA PORTE EN 48 HEURES"
+    assert echo("LA PORTE EST 25 M€", **french) == "LA PORTE EST 25 MILLIONS D'EUROS"
+    assert echo("NATO: $2bn") == "NATO: $2 billion"
+
+
 def test_wrapped_paragraphs_are_joined_across_groups():
     lines = ["# Title", "One two", "three.", "", "- An item", "  goes on", "- Next", "> a", "> b"]
     expected = ["# Title", "One two three.", "", "- An item goes on", "- Next", "> a b"]
