@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import groupby
 
 import regex
 
@@ -89,7 +90,11 @@ def protect(parts: Parts, find: Finder) -> Parts:
                 done = end
             part = part[done:]
         result.append(part)
-    return [part for part in result if part]
+    # Text that was rewritten joins its neighbours, for the next finder to see it in context.
+    runs = groupby(filter(None, result), key=type)
+    return [
+        part for kind, run in runs for part in (["".join(map(str, run))] if kind is str else run)
+    ]
 
 
 def _among_capitals(text: str, start: int, end: int) -> bool:

@@ -34,7 +34,7 @@ def test_a_time_of_day_gets_a_colon(read, french, expected):
     ("french", "expected"),
     [
         ("ouvre pendant 1h30", "ouvre pendant 1 heure et 30 minutes"),
-        ("dure environ 0h45", "dure environ 45 minutes"),
+        ("dure env. 0h45", "dure environ 45 minutes"),
         ("dure entre 2h et 3h01", "dure entre 2 heures et 3 heures et 1 minute"),
         ("a 1h15 de retard", "a 1 heure et 15 minutes de retard"),
         ("valable 72 h", "valable 72 heures"),
