@@ -6,6 +6,7 @@ from functools import partial
 
 from nmt_gru.text.lexicon import RARE_RANK, WORD, Lexicon
 from nmt_gru.text.placeholders import Kind, mask
+from nmt_gru.text.quantities import quantities_in_digits
 
 SMALL_WORDS = 40  # a title may leave the commonest words in lower case
 COMMON_WORDS = 300
@@ -34,12 +35,13 @@ def in_title_case(sentence: str, lexicon: Lexicon) -> bool:
     return all(len(word) < 5 and word in lexicon.words[:SMALL_WORDS] for word in lower)
 
 
-def ordinary_case(sentence: str, lexicon: Lexicon) -> str:
+def ordinary_case(sentence: str, language: str, lexicon: Lexicon) -> str:
     """Each word that owes its capitals to the style, in the form that training most often had."""
     styled: Callable[[str], bool]
-    if in_capitals(sentence, lexicon):
+    words = _without_units(sentence, language)
+    if in_capitals(words, lexicon):
         styled = str.isupper
-    elif in_title_case(sentence, lexicon):
+    elif in_title_case(words, lexicon):
         styled = str.istitle
     elif _SHOUTED.search(sentence):
         styled = partial(_is_stressed, lexicon=lexicon)
@@ -53,6 +55,16 @@ def ordinary_case(sentence: str, lexicon: Lexicon) -> str:
 
     first = next((i for i, char in enumerate(sentence) if char.isalnum() or char in _WORDLIKE), 0)
     return WORD.sub(recase, sentence)
+
+
+def _without_units(sentence: str, language: str) -> str:
+    """`42 km` and `$2 billion` keep their small letters in any style, and so do not tell it."""
+    kept, done = [], 0
+    for quantity in quantities_in_digits(sentence, language):
+        if any(word[0].islower() for word in WORD.findall(sentence, quantity.start, quantity.end)):
+            kept.append(sentence[done : quantity.start])
+            done = quantity.end
+    return " ".join((*kept, sentence[done:]))
 
 
 def _is_stressed(word: str, lexicon: Lexicon) -> bool:

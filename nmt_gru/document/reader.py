@@ -104,7 +104,7 @@ class Reader:
         masked = "".join(mask(p.kind) if isinstance(p, Span) else p for p in parts)
         capitals = in_capitals(masked, self.lexicon)
         waiting = (part for part in parts if isinstance(part, Span))
-        parts = unmasked(ordinary_case(masked, self.lexicon), waiting)
+        parts = unmasked(ordinary_case(masked, self.src, self.lexicon), waiting)
         parts = protect(parts, partial(unknown_names, lexicon=self.lexicon, capitals=capitals))
         return as_sentences(parts, capitals)
 

@@ -76,7 +76,9 @@ def main(model: str, news: str, repeats: int = 3) -> None:
             i for i in everything if placeholders & {*translator.pieces(sources[i])}
         ],
         "With their case changed": [
-            i for i in everything if ordinary_case(sources[i], loaded.lexicon) != sources[i]
+            i
+            for i in everything
+            if ordinary_case(sources[i], loaded.src, loaded.lexicon) != sources[i]
         ],
     }
     scores = [[name, len(lines), *both_ways(lines)] for name, lines in kinds.items() if lines]

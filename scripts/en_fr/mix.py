@@ -220,7 +220,7 @@ def main(
         for source, target in filter(all, sources[name]):
             total += 1
             if source[-1] != "." and in_title_case(source, lexicon):  # as `translate` reads it
-                source = _keeping_names(source, ordinary_case(source, lexicon), target)
+                source = _keeping_names(source, ordinary_case(source, "en", lexicon), target)
             if into_english and min(len(source), len(target)) < 2:
                 continue
             source, target = (restyle_into_english if into_english else restyle)(source, target)

@@ -70,6 +70,18 @@ def test_capitals_do_not_touch_a_span(echo):
     assert echo("SEE example.org/a TODAY") == "SEE example.org/a TODAY"
 
 
+@pytest.mark.parametrize(
+    ("styled", "ordinary"),
+    [
+        ("Green Bridge Costs $2.5bn To Open", "Green bridge costs $2.5bn to open"),
+        ("The Bridge Costs 250 euros Today", "The bridge costs 250 euros today"),
+        ("THE BRIDGE IS 42 km TO PARIS", "The bridge is 42 km to Paris"),
+    ],
+)
+def test_a_unit_in_small_letters_does_not_hide_the_style(sentences, styled, ordinary):
+    assert texts(sentences(styled)) == texts(sentences(ordinary))
+
+
 def test_what_is_spelt_out_leaves_a_sentence_in_capitals(echo, sentences):
     for amount in ("$2.5BN", "$2.5bn"):
         (sentence,) = sentences(f"THE BRIDGE COSTS {amount} TO OPEN.")
