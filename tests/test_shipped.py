@@ -28,6 +28,7 @@ INTO_ENGLISH = {
     'Il a demandé : "Où est la gare ?"': r'He asked[:,] "Where(\'s| is) the (train )?station\?"',
     "(Nous sommes prêts.)": r"\(We( a|')re ready\.\)",
     "La SNCF paie 45 k€.": r"(The )?SNCF pays (€45,000|45,000 euros)\.",
+    "Il est 9h30.": r"It( i|')s 9:30\.",
     "Le film dure 1h45 et commence à 20 heures.": (
         r"The (film|movie) lasts 1 hour (and )?45 minutes and (starts|begins) at 20:00\."
     ),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from heapq import merge
 
 from nmt_gru.document.spans import Span
 from nmt_gru.text.languages import base_language
@@ -29,19 +30,43 @@ _LENGTH_AFTER = re.compile(
     r"|(?:de |d['’])(?:route|marche|trajet|vol|train|voiture|travail|sommeil|cours|retard|avance"
     r"|attente|autonomie)\b)"
 )
+_ADVERB = "(?:déjà|presque|environ|bientôt|maintenant|exactement|(?:plus|près) de)"
 _CLOCK_BEFORE = re.compile(
-    r"(?:(?i:\b(?:à|vers|dès|avant|partir de|il (?:est|était)(?: déjà| presque| environ)?))|^A) $"
+    rf"(?:(?i:\b(?:à|vers|dès|avant|partir de|il (?:est|était|sera)(?: {_ADVERB})?))|^A) $"
 )
 _PART_OF_DAY = re.compile(r"(?i) (?:du matin|du soir|de l['’]après)")
 # "À 2h de Paris", "jusqu'à 8 heures" and "de 2 à 3 heures" may be either.
 _EITHER_AFTER = re.compile(r"(?i) (?:de |du |d['’])")
 _EITHER_BEFORE = re.compile(r"(?i)(?:jusqu['’]|\b[0-9]{1,2} )à $")
+_IT_IS = re.compile(
+    r"(?i)(?:(?P<elided>qu|\bs)['’]|(?<![\w-]))(?P<il>i)l (?P<verb>est|était|sera)"
+    rf"(?= (?:{_ADVERB} ){{0,2}}"
+    r"(?:mi(?:di|nuit)\b|[0-9]{1,2}(?::[0-5][0-9]|\s?h(?:eures?)?(?![^\W\d]))"
+    r"|(?:une|deux|trois|quatre|cinq|six|sept|huit|neuf|dix|onze) heures?\b)"
+    r"(?! (?:plus t[aô]|en (?:avance|retard))))"
+)
 _ALL_DAY = re.compile(r"(?i)(?<![\w/])(?:(24)\s?h\s?/\s?24|([2-7])\s?j\s?/\s?7)\b")
 
 
 def french_hours(text: str, src: str) -> Iterator[tuple[int, int, str | Span]]:
     """`à 17h30` becomes 17:30, and `pendant 1h30` is spelt out for the model to translate."""
-    for match in _RANGE.finditer(text) if base_language(src) == "fr" else ():
+    if base_language(src) == "fr":
+        yield from merge(_impersonal(text), _hours(text), key=lambda found: found[0])
+
+
+def _impersonal(text: str) -> Iterator[tuple[int, int, str]]:
+    """A model takes the `il` of `il est 9h` for a man. It cannot take `c'est` for one."""
+    for match in _IT_IS.finditer(text):
+        verb, elided = match["verb"].lower(), match["elided"]
+        clause = f"ce {verb}" if verb == "sera" else f"c'{verb}"
+        if elided:
+            yield *match.span(), f"{elided}{'i' if elided in 'sS' else 'e'} {clause}"
+        else:
+            yield *match.span(), clause.capitalize() if match["il"].isupper() else clause
+
+
+def _hours(text: str) -> Iterator[tuple[int, int, str | Span]]:
+    for match in _RANGE.finditer(text):
         ends = list(_ONE.finditer(text, *match.span()))
         before, after = text[max(0, match.start() - 40) : match.start()], text[match.end() :][:20]
         if _PART_OF_DAY.match(after):

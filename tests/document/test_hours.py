@@ -21,7 +21,7 @@ def read(echo):
         ("ouvre avant 10h", "ouvre avant 10:00"),
         ("ouvre entre 9h et 17h30", "ouvre entre 9:00 et 17:30"),
         ("ouvre 9h-12h", "ouvre 9:00-12:00"),
-        ("ouvre, il est plus de 20h30", "ouvre, il est plus de 20:30"),
+        ("ouvre, il est plus de 20h30", "ouvre, c'est plus de 20:30"),
         ("ouvre 7 heures 15 du matin", "ouvre 7:15 du matin"),
         ("ouvre 7h du matin", "ouvre 7 heures du matin"),
     ],
@@ -64,6 +64,27 @@ def test_a_length_of_time_is_spelt_out(read, french, expected):
 def test_what_may_be_a_length_is_never_made_a_time_of_day(french, hours):
     parts = protect([french], lambda text: french_hours(text, "fr"))
     assert [part.text for part in parts if not isinstance(part, str)] == hours
+
+
+@pytest.mark.parametrize(
+    ("french", "expected"),
+    [
+        ("Il est 9h.", "C'est 9:00."),
+        ("IL EST 9H, PARTONS", "C'EST 9:00, PARTONS"),
+        ("Il était déjà minuit", "C'était déjà minuit"),
+        ("Ici il sera bientôt 18 heures", "Ici ce sera bientôt 18:00"),
+        ("Lorsqu’il est 9:30", "Lorsque c'est 9:30"),
+        ("S'il est neuf heures", "Si c'est neuf heures"),
+        ("Il est 2e", "Il est 2e"),
+        ("Il est à 9h", "Il est à 9:00"),
+        ("Il est une heureuse exception", "Il est une heureuse exception"),
+        ("Il est deux heures en retard", "Il est deux heures en retard"),
+        ("Le péril est 2 heures plus tard", "Le péril est 2 heures plus tard"),
+    ],
+)
+def test_only_the_il_that_tells_the_time_is_made_impersonal(french, expected):
+    parts = protect([french], lambda text: french_hours(text, "fr"))
+    assert "".join(getattr(part, "text", part) for part in parts) == expected
 
 
 def test_other_languages_are_left_alone():
