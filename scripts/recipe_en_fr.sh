@@ -70,6 +70,7 @@ case $name in
             "mean=0.5 reverse_back 1179 5000 0.0008 0.8 $wide train.dropout=0.03"
             "risk sample 1"
             "mean=0.5 reverse_back 2044 5000 0.0008 0.8 $wide train.dropout=0.05"
+            "reverse_back 3900 6000 0.0009 0.8 $wide train.dropout=0.06 train.seed=2"
         )
         [[ -d $model ]] || cp -r "$folder/en-fr" "$model"
         ;;
@@ -84,6 +85,7 @@ case $name in
             "whole 3135 4000 0.001 0.75 $wide train.variation=0.9 train.dropout=0.02"
             "risk sample 1"
             "mean=0.7 whole 3776 4000 0.0008 0.8 $wide train.variation=0.9 train.dropout=0.02"
+            "whole 7303 5000 0.0009 0.8 $wide train.variation=0.9 train.dropout=0.02 train.seed=2"
         )
         ;;
     *) echo "$usage" >&2 && exit 2 ;;
