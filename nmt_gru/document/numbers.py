@@ -116,10 +116,19 @@ def in_target(quantity: Quantity, src: str, tgt: str, number: str | None = None)
             unit = CURRENCIES[meaning]  # which needs no grammar, as "millions de dollars" does
         else:
             return f"{text} {unit_name(meaning, count, tgt)}"
+    if locale_of(tgt) and _is_local_symbol_of_bytes(quantity, src, tgt):
+        unit = unit_name(min(quantity.meanings), count, tgt, "short")
     locale = locale_of(tgt) if unit and quantity.meanings & set(CURRENCIES) else None
     if locale and locale.currency_formats["standard"].pattern.startswith("¤"):
         return unit + " " * unit.isalpha() + text
     return f"{text} {unit}".strip()
+
+
+def _is_local_symbol_of_bytes(quantity: Quantity, src: str, tgt: str) -> bool:
+    """French Go is GB in English. Other local symbols, as pi for feet, have other meanings too."""
+    forms = {quantity.unit, quantity.unit.lower()}
+    digital = any(meaning.startswith("digital-") for meaning in quantity.meanings)
+    return digital and bool(forms & spellings(src).keys()) and not forms & spellings(tgt).keys()
 
 
 def localized(number: str, src: str, tgt: str, label: bool = False) -> str:

@@ -126,12 +126,19 @@ def _with_unit(number: Quantity, text: str, free: int, language: str) -> Quantit
     if not unit and (match := follows.match(text, end)) and (power or not match["link"]):
         unit, end = match["unit"], match.end()
     plain = sign[1] or sign[2] if sign else unit  # US$ is $
-    meanings = _meanings(language).get(fold(plain), frozenset({plain})) if unit else frozenset()
+    meanings = _meanings_of(plain, language) if unit else frozenset()
     return number._replace(start=start, end=end, power=power, unit=unit, meanings=meanings)
 
 
+def _meanings_of(unit: str, language: str) -> frozenset[str]:
+    """Letter case tells Mb from MB. A spelling that is neither, like mb, may mean both."""
+    if exact := spellings(language).get(unit):
+        return exact[0]
+    return _folded_meanings(language).get(fold(unit), frozenset({unit}))
+
+
 @cache
-def _meanings(language: str) -> dict[str, frozenset[str]]:
+def _folded_meanings(language: str) -> dict[str, frozenset[str]]:
     table: dict[str, frozenset[str]] = {}
     for spelling, (units, _) in spellings(language).items():
         table[fold(spelling)] = table.get(fold(spelling), frozenset()) | units

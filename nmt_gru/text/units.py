@@ -22,7 +22,7 @@ _UNITS = {
     "frequency": "gigahertz megahertz kilohertz hertz",
     "length": "kilometer meter centimeter millimeter micrometer nanometer mile yard foot inch",
     "mass": "tonne kilogram gram milligram microgram pound ounce",
-    "power": "gigawatt megawatt kilowatt watt",
+    "power": "gigawatt megawatt kilowatt watt milliwatt",
     "speed": "kilometer-per-hour mile-per-hour knot",
     "temperature": "celsius fahrenheit",
     "volume": "cubic-meter liter deciliter centiliter milliliter gallon quart pint cup "

@@ -4,7 +4,8 @@ import pytest
 from babel.units import format_unit
 
 from nmt_gru.document.facts import without_stray_signs
-from nmt_gru.text.quantities import same_quantities
+from nmt_gru.document.numbers import in_target
+from nmt_gru.text.quantities import find_quantities, same_quantities
 from nmt_gru.text.units import UNITS
 
 
@@ -17,6 +18,12 @@ from nmt_gru.text.units import UNITS
         ("12 miles or 5 miles", "12 miles ou 5 km", False),
         ("Take 250 mcg.", "Prenez 250 microgrammes.", True),
         ("Take 250 mcg.", "Prenez 250 mg.", False),
+        ("It holds 5 MB.", "Il contient 5 Mo.", True),
+        ("It holds 5 mb.", "Il contient 5 Mo.", True),
+        ("It carries 5 Mb.", "Il porte 5 Mo.", False),
+        ("It carries 5 Gb.", "Il porte 5 GB.", False),
+        ("It gives 5 mW.", "Il donne 5 milliwatts.", True),
+        ("It gives 5 mW.", "Il donne 5 MW.", False),
         ("It cost $2.5bn.", "Il a coûté 2,5 milliards de dollars.", True),
         ("It cost $2.5bn.", "Il a coûté 2,5 millions de dollars.", False),
         ("It cost $2.5bn.", "Il a coûté 2,5 milliards d'euros.", False),
@@ -49,6 +56,22 @@ def test_each_unit_as_cldr_writes_it_is_itself_and_no_other(language):
         for wanted in (unit, other):
             target = format_unit(count, wanted, locale=language)
             assert same_quantities(english, target, "en", language) == (wanted == unit), target
+
+
+@pytest.mark.parametrize(
+    ("french", "english"),
+    [
+        ("1,5 Go", "1.5 GB"),
+        ("200 Ko", "200 kB"),
+        ("2 To", "2 TB"),
+        ("5 MB", "5 MB"),
+        ("9 to", "9 to"),
+        ("2 pi", "2 pi"),
+    ],
+)
+def test_french_symbols_for_bytes_become_english_ones(french, english):
+    (quantity,) = find_quantities(french, "fr")
+    assert in_target(quantity, "fr", "en") == english
 
 
 def test_two_may_be_put_in_other_words():
