@@ -58,7 +58,7 @@ class FactChecker:
                 facts.append(Fact(quantity.start, quantity.end, span))
         for name in names_in_sight(text, self.lexicon):
             if name[0].lower() not in translation.lower():
-                kept = name[0].upper() if sentence.capitals else name[0]
+                kept = sentence.capitals.apply(name[0]) if sentence.capitals else name[0]
                 facts.append(Fact(*name.span(), Span(kept)))
         facts += _lost_brackets(text, translation, self.tgt)
         facts += _lost_separators(text, translation)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from nmt_gru.document.casing import Capitals
 from nmt_gru.document.spans import Found, Span, joined
 from nmt_gru.text.lexicon import WORD, Lexicon
 
@@ -16,12 +17,12 @@ _MAY_ASK = ("Will", "May")  # "Will Baker come?"
 _MONTHS = ("April", "May", "June", "August")
 
 
-def unknown_names(text: str, lexicon: Lexicon, capitals: bool) -> Found:
+def unknown_names(text: str, lexicon: Lexicon, capitals: Capitals | None) -> Found:
     """Capitalised words that the model could only misspell."""
     words = (match for match in WORD.finditer(text) if lexicon.is_name(match[0]))
     found = ((match.start(), match.end(), Span(match[0])) for match in words if len(match[0]) > 1)
     for start, end, span in joined(text, found, _JOINT):
-        yield start, end, Span(span.text.upper()) if capitals else span
+        yield start, end, Span(capitals.apply(span.text)) if capitals else span
 
 
 def people(text: str, lexicon: Lexicon) -> Found:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from nmt_gru.document import layout, spans
 from nmt_gru.document.abbreviations import abbreviations, bracketed_feminines
-from nmt_gru.document.casing import in_capitals, ordinary_case
+from nmt_gru.document.casing import Capitals, capitals_of, ordinary_case
 from nmt_gru.document.codes import codes
 from nmt_gru.document.hours import french_hours, opening_hours
 from nmt_gru.document.names import people, unknown_names
@@ -102,14 +102,14 @@ class Reader:
     def _read_sentence(self, parts: Parts) -> Items:
         parts = protect(parts, partial(people, lexicon=self.lexicon))
         masked = "".join(mask(p.kind) if isinstance(p, Span) else p for p in parts)
-        capitals = in_capitals(masked, self.lexicon)
+        capitals = capitals_of(masked, self.src, self.lexicon)
         waiting = (part for part in parts if isinstance(part, Span))
         parts = unmasked(ordinary_case(masked, self.src, self.lexicon), waiting)
         parts = protect(parts, partial(unknown_names, lexicon=self.lexicon, capitals=capitals))
         return as_sentences(parts, capitals)
 
 
-def as_sentences(parts: Parts, capitals: bool) -> Items:
+def as_sentences(parts: Parts, capitals: Capitals | None) -> Items:
     """Mostly one sentence. There are more if a span cuts it, or if it has too many spans."""
     for cuts, group in groupby(parts, key=lambda part: isinstance(part, Span) and part.cuts):
         for run in [list(group)] if cuts else within_masks(list(group)):

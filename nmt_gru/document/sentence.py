@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nmt_gru.document.casing import Capitals
 from nmt_gru.document.marks import Mark, put_back
 from nmt_gru.document.spans import Parts, Span, unmasked
 from nmt_gru.text.normalize import normalize
@@ -28,7 +29,7 @@ class Slot:
 class Sentence:
     """`text` is what the model reads: it has a mask for each span, and no marks."""
 
-    def __init__(self, parts: Parts, capitals: bool) -> None:
+    def __init__(self, parts: Parts, capitals: Capitals | None) -> None:
         """`parts` hold normalised text, and at most PER_KIND words and PER_KIND numbers."""
         self.capitals = capitals
         self.source = "".join(part if isinstance(part, str) else part.source for part in parts)
@@ -93,11 +94,12 @@ class Sentence:
         """`translation` holds each mask once. `links` are as `marks.put_back` takes them."""
         slots = dict(zip(masks := MASK.findall(translation), self._slots_for(masks), strict=True))
         translation = MASK.sub(lambda match: _set_off(match, slots[match[0]]), translation.strip())
+        if self.capitals:
+            translation = self.capitals.apply(translation)
 
         def filled(text: str) -> str:
             pieces = MASK.split(text)
-            texts = (normalize(f"|{text}|")[1:-1] for text in pieces[::2])
-            pieces[::2] = [text.upper() if self.capitals else text for text in texts]
+            pieces[::2] = [normalize(f"|{text}|")[1:-1] for text in pieces[::2]]
             pieces[1::2] = [slots[symbol].span.text for symbol in pieces[1::2]]
             return "".join(pieces)
 

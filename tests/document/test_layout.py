@@ -1,9 +1,12 @@
 import random
 
+import numpy as np
 import pytest
 
 from nmt_gru import NmtGruError
 from nmt_gru.document import layout
+from nmt_gru.document.casing import ordinary_case
+from nmt_gru.text.lexicon import Lexicon
 
 
 def texts(found):
@@ -80,6 +83,31 @@ def test_capitals_do_not_touch_a_span(echo):
 )
 def test_a_unit_in_small_letters_does_not_hide_the_style(sentences, styled, ordinary):
     assert texts(sentences(styled)) == texts(sentences(ordinary))
+
+
+@pytest.mark.parametrize(
+    "symbol",
+    ["50 km/h", "5 mW", "50 Hz", "5 MPa", "3000 mAh", "16 Gb", "50 µg", "9 psi", "pH", "DVDs"],
+)
+def test_a_symbol_keeps_its_small_letters_in_a_sentence_in_capitals(echo, sentences, symbol):
+    (sentence,) = sentences(f"WE NEED {symbol} TODAY")
+    assert sentence.text.startswith("We need ") and sentence.text.endswith(" today")
+    assert echo(f"WE NEED {symbol} TODAY") == f"WE NEED {symbol} TODAY"
+
+
+def test_one_word_in_capitals_does_not_make_a_symbol_of_another(sentences):
+    assert not sentences("OPEN 10 will")[0].capitals
+    assert sentences("OPEN 10 Hz")[0].capitals
+
+
+def test_only_the_unit_escapes_the_capitals(sentences):
+    (sentence,) = sentences("WE NEED 2 m TODAY")
+    assert sentence.restore("Il m'en faut 2 m et 5 µg") == "IL M'EN FAUT 2 m ET 5 µg"
+
+
+def test_a_unit_is_not_recased_with_a_title():
+    lexicon = Lexicon(["the", "line", "carries", "GB"], "", True, np.zeros(1))
+    assert ordinary_case("The Line Carries 16 Gb", "en", lexicon) == "The line carries 16 Gb"
 
 
 def test_what_is_spelt_out_leaves_a_sentence_in_capitals(echo, sentences):
