@@ -30,6 +30,10 @@ mix_short="16000 own=2 clauses=2 taught=1.5 everyday=1.5 modern=0.5 tatoeba=0.6 
     europarl=0.2"
 mix_whole="16000 own=3 clauses=0.8 taught=2 everyday=1.5 modern=0.4 tatoeba=0.4 labels=0.3
     europarl=0.4"
+mix_more="16000 more=2 own=0.7 clauses=0.8 taught=2 everyday=1.5 modern=0.4 tatoeba=0.4 labels=0.3
+    europarl=0.4"
+mix_reverse_more="16000 labels=2 everyday=3.5 modern=1.3 technical=0.3 novels=0.05 tatoeba=0.8
+    dictionary=0.5 taught=1.3 more=0.9 europarl=0.35"
 mix_reverse_back="16000 labels=2 everyday=3.5 modern=1.3 technical=0.3 novels=0.05 tatoeba=0.8
     dictionary=0.5 taught=1.3 back=1 europarl=0.35"
 mix_reverse="16000 labels=2 everyday=2.5 modern=1.3 technical=0.3 novels=0.12 tatoeba=1
@@ -71,6 +75,7 @@ case $name in
             "risk sample 1"
             "mean=0.5 reverse_back 2044 5000 0.0008 0.8 $wide train.dropout=0.05"
             "reverse_back 3900 6000 0.0009 0.8 $wide train.dropout=0.06 train.seed=2"
+            "mean=0.6 reverse_more 3977 6000 0.0009 0.8 $wide train.dropout=0.06 train.seed=3"
         )
         [[ -d $model ]] || cp -r "$folder/en-fr" "$model"
         ;;
@@ -86,6 +91,7 @@ case $name in
             "risk sample 1"
             "mean=0.7 whole 3776 4000 0.0008 0.8 $wide train.variation=0.9 train.dropout=0.02"
             "whole 7303 5000 0.0009 0.8 $wide train.variation=0.9 train.dropout=0.02 train.seed=2"
+            "more 7306 5000 0.0009 0.8 $wide train.variation=0.9 train.dropout=0.02 train.seed=3"
         )
         ;;
     *) echo "$usage" >&2 && exit 2 ;;
@@ -127,10 +133,11 @@ write_text() {
             "!($news) && \$2 !~ /plos|common-voice/ && split(\$1, words, \" \") <= 25"
         if [[ $name == fr-en ]]; then teach "$folder/en-fr" 57000 "NR % 4 == 0"; fi
     fi
-    for group in own back clauses; do
+    for group in own back more clauses; do
         [[ " ${missing[*]:-} " == *" $group "* ]] || continue
         case $group/$src in
             own/en | back/fr) english "(NR - 1) % 5 < 3" | ours $group en-fr en fr 180000 ;;
+            more/*) english "((NR - 1) % 5 >= 3 || ++seen > 180000)" | ours more en-fr en fr 300000 ;;
             back/en) xzcat "$corpora"/monolingual/*.fr.xz | shuf | ours back fr-en fr en 160000 ;;
             clauses/en)
                 english "(NR - 1) % 5 >= 3" > "$text/uncut.txt"

@@ -260,3 +260,14 @@ def test_the_recipe_lets_the_models_teach_each_other(tmp_path):
     teachers = re.findall(r"--teacher \S+/(\S+) .* --src (\w+) .*/(\w+)\.jsonl", log)
     assert teachers == [("en-fr", "fr", "own"), ("en-fr", "fr", "clauses"), ("fr-en", "en", "back")]
     assert f"--tokenizer {tmp_path}/en-fr " in log and f"--like {tmp_path}/en-fr" in log
+
+
+@needs_bash
+def test_the_last_stage_of_fr_en_reads_the_english_that_earlier_ones_did_not(tmp_path):
+    env = stand_ins(tmp_path, nmt_gru="", python="", xzcat="seq 0 400000")
+    recipe = ["bash", ROOT / "scripts" / "recipe_en_fr.sh", "corpora", tmp_path, "fr-en"]
+    (tmp_path / "fr-en").mkdir()
+    run(5, 6, command=recipe, env=env).succeeded()
+    back, more = ((tmp_path / f"text-fr/{g}.txt").read_text().split() for g in ("back", "more"))
+    assert sorted(map(int, back + more)) == list(range(1, 400_001))
+    assert f"--more {tmp_path}/text-fr/more.jsonl" in Path(env["LOG"]).read_text()

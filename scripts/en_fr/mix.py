@@ -142,6 +142,7 @@ def main(
     own: Annotated[list[Path] | None, typer.Option(help="The same, from en-fr.")] = None,
     clauses: Annotated[list[Path] | None, typer.Option(help="The same, of clauses.")] = None,
     back: Annotated[list[Path] | None, typer.Option(help="Back-translated pairs.")] = None,
+    more: Annotated[list[Path] | None, typer.Option(help="Further pairs from en-fr.")] = None,
     only: Annotated[list[str] | None, typer.Option(help="Write just this group.")] = None,
     into_english: Annotated[bool, typer.Option(help="For fr-en, with French sources.")] = False,
 ) -> None:
@@ -210,6 +211,7 @@ def main(
         "distilled": from_teachers(distilled, real_words=not into_english),
         "own": from_teachers(own, real_words=True),
         "back": from_teachers(back),
+        "more": from_teachers(more, real_words=not into_english),
         "clauses": from_teachers(clauses, real_words=True),
         "europarl": europarl(EUROPARL_PAIRS),
         "parliament": europarl(None),
